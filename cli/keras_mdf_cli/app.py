@@ -1,0 +1,61 @@
+"""The commands gathered into one program, and how its errors look."""
+
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from keras_mdf import MDFError, __version__
+from keras_mdf.stage.errors import explain
+
+from . import ablate, cache, data, evaluate, export, fit, predict, segment
+
+app = typer.Typer(
+    help="Salient object detection by Multiscale Deep Features.",
+    epilog="Example: keras-mdf predict photo.jpg --out out --format cutout",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    predict.predict,
+    fit.fit,
+    evaluate.evaluate,
+    export.export,
+    ablate.ablate,
+    segment.segment,
+    cache.cache,
+):
+    app.command()(command)
+app.add_typer(data.app, name="data")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"keras-mdf {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    # The stage's matrices are small, and BLAS's idle threads would spin on the network's cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if not sys.warnoptions:  # those of the libraries below are nothing that a user can act on
+        warnings.simplefilter("ignore")
+    try:
+        app(prog_name="keras-mdf")
+    except (MDFError, OSError) as error:
+        sys.exit(f"Error: {explain(error)}")

@@ -1,0 +1,1 @@
+"""Bundles that deploy: SavedModel for TF Serving, ONNX, and the Python stage."""

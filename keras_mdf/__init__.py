@@ -1,0 +1,36 @@
+"""Salient object detection by Multiscale Deep Features (Li and Yu, CVPR 2015)."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .stage.errors import MDFError
+from .stage.settings import Settings
+
+if TYPE_CHECKING:
+    from .loading import load
+    from .model import MDF, build_model
+    from .presets import PRESETS
+    from .storage import load_model
+
+# Each takes effect only if it is set before its library loads.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("NO_GCE_CHECK", "true")
+
+__version__ = "0.1.0"
+__all__ = ["MDF", "PRESETS", "MDFError", "Settings", "build_model", "load", "load_model"]
+
+# Imported on first use, because Keras takes seconds to load and prediction does not need it.
+_HOMES = {
+    "MDF": "model",
+    "PRESETS": "presets",
+    "build_model": "model",
+    "load": "loading",
+    "load_model": "storage",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -1,0 +1,64 @@
+"""What the feature methods ask of a backbone."""
+
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from ..stage.settings import IMAGENET_MEAN, PixelConvention
+
+Tensor = Any  # of whichever backend Keras runs on
+
+CAFFE_MEAN = (122.68, 116.67, 104.01)
+# What is subtracted from RGB values of 0 to 255, and what they are then divided by.
+CONVENTIONS: dict[PixelConvention, tuple[Any, Any]] = {
+    "raw": (0, 1),
+    "unit": (0, 255),
+    "signed": (127.5, 127.5),
+    "imagenet": (IMAGENET_MEAN, (58.395, 57.12, 57.375)),
+    "caffe": (CAFFE_MEAN, 1),
+}
+
+
+class Backbone(keras.layers.Layer):
+    """Its methods take (N, H, W, 3) images that went through `prepare`, and return float32."""
+
+    crop_side = 227
+    """The side that views are warped to."""
+    vector_width: int
+    map_width: int
+    summary_width: int
+    sha256 = ""
+    """Of the file that the weights came from."""
+    file: Path | None = None
+
+    def __init__(self, pixels: PixelConvention, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.pixels = pixels
+
+    def prepare(self, rgb: Tensor) -> Tensor:
+        """Convert RGB values of 0 to 255, channels last, to this backbone's convention."""
+        offset, scale = (np.float32(part) for part in CONVENTIONS[self.pixels])
+        prepared = (ops.cast(rgb, "float32") - offset) / scale
+        return ops.take(prepared, [2, 1, 0], axis=-1) if self.pixels == "caffe" else prepared
+
+    def blank(self) -> Tensor:
+        """Return the prepared ImageNet mean, which replaces the pixels that a view hides."""
+        return self.prepare(np.float32(CAFFE_MEAN if self.pixels == "caffe" else IMAGENET_MEAN))
+
+    def vectors(self, images: Tensor) -> Tensor:
+        """Return (N, vector_width) for square images of `crop_side`."""
+        raise NotImplementedError
+
+    def feature_map(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Return (N, H / 16, W / 16, map_width), and (N, summary_width) for the whole image."""
+        raise NotImplementedError
+
+    def frozen(self, name: str, *shape: int) -> keras.Variable:
+        return self.add_weight(name=name, shape=shape, initializer="zeros", trainable=False)
+
+    def computed(self, tensor: Tensor) -> Tensor:
+        """Cast to the type that this layer computes in."""
+        return ops.cast(tensor, self.compute_dtype)

@@ -1,0 +1,165 @@
+"""DINOv2-small (Oquab et al., 2023), a vision transformer that takes any grid of patches."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+from safetensors.numpy import load_file
+
+from ..resampling import positions, resample
+from ..stage.settings import CELL
+from .base import Backbone, Tensor
+
+WIDTH, HEADS, HIDDEN, PATCH, TRAINED_GRID = 384, 6, 1536, 14, 37
+TAPPED_BLOCKS = (4, 7, 10)  # counted from 1; later blocks are never run
+BLOCK_LAYERS = {
+    "query": (WIDTH, WIDTH),
+    "key": (WIDTH, WIDTH),
+    "value": (WIDTH, WIDTH),
+    "mix": (WIDTH, WIDTH),
+    "expand": (WIDTH, HIDDEN),
+    "reduce": (HIDDEN, WIDTH),
+}
+
+
+@keras.saving.register_keras_serializable("keras_mdf")
+class DINOv2(Backbone):
+    """Every gain and shift that borders a matrix is folded into it when the weights load."""
+
+    crop_side = 16 * PATCH
+    vector_width = 2 * WIDTH
+    map_width = len(TAPPED_BLOCKS) * WIDTH
+    summary_width = WIDTH
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__("imagenet", **kwargs)
+        self.patch_kernel = self.frozen("patch_kernel", PATCH, PATCH, 3, WIDTH)
+        self.position_grid = self.frozen("position_grid", 1, TRAINED_GRID, TRAINED_GRID, WIDTH)
+        self.class_token = self.frozen("class_token", 1, 1, WIDTH)
+        self.blocks = [
+            {
+                name: [
+                    self.frozen(f"{name}_kernel_{block}", *shape),
+                    self.frozen(f"{name}_bias_{block}", shape[1]),
+                ]
+                for name, shape in BLOCK_LAYERS.items()
+            }
+            for block in range(max(TAPPED_BLOCKS))
+        ]
+        self.built = True
+
+    def vectors(self, images: Tensor) -> Tensor:
+        last = self.tokens(images, PATCH)[-1]
+        return ops.concatenate([last[:, 0], ops.mean(last[:, 1:], axis=1)], axis=-1)
+
+    def feature_map(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        count, height, width, _ = ops.shape(images)
+        taps = self.tokens(images, CELL)
+        patches = ops.concatenate(taps, axis=-1)[:, 1:]
+        grid = (count, height // CELL, width // CELL, self.map_width)
+        return ops.reshape(patches, grid), taps[-1][:, 0]
+
+    def tokens(self, images: Tensor, side: int) -> list[Tensor]:
+        """Return each tapped block's normalised tokens, class token first, for patches of `side`."""
+        tokens, taps = self._embed(images, side), []
+        normalised = _normalise(tokens)
+        for number, block in enumerate(self.blocks, start=1):
+            tokens += self._dense(self._attend(normalised, block), block["mix"])
+            hidden = _gelu(self._dense(_normalise(tokens), block["expand"]))
+            tokens += self._dense(hidden, block["reduce"])
+            normalised = _normalise(tokens)
+            if number in TAPPED_BLOCKS:
+                taps.append(normalised)
+        return taps
+
+    def _embed(self, images: Tensor, side: int) -> Tensor:
+        count, height, width, _ = ops.shape(images)
+        high, wide = height // side, width // side
+        patches = ops.reshape(images, (count, high, side, wide, side * 3))
+        patches = ops.reshape(ops.transpose(patches, (0, 1, 3, 2, 4)), (count, -1, side * side * 3))
+        # Resizing a patch to 14 pixels is linear, so it is done to the kernel instead.
+        centres = (np.arange(PATCH) + 0.5) * side / PATCH - 0.5
+        bilinear = np.maximum(1 - np.abs(np.arange(side)[:, None] - centres), 0).astype("float32")
+        kernel = ops.reshape(self.patch_kernel, (1, PATCH, PATCH, 3 * WIDTH))
+        kernel = ops.reshape(resample(kernel, bilinear, bilinear), (-1, WIDTH))
+        places = resample(self.position_grid, _bicubic(high), _bicubic(wide))
+        tokens = ops.matmul(patches, kernel) + ops.reshape(places, (1, -1, WIDTH))
+        return ops.concatenate([ops.zeros_like(tokens[:, :1]) + self.class_token, tokens], axis=1)
+
+    def _attend(self, tokens: Tensor, block: dict[str, Any]) -> Tensor:
+        count = ops.shape(tokens)[0]
+
+        def by_head(name: str, order: tuple[int, ...]) -> Tensor:
+            projected = self._dense(tokens, block[name], self.compute_dtype)
+            return ops.transpose(ops.reshape(projected, (count, -1, HEADS, WIDTH // HEADS)), order)
+
+        affinity = ops.matmul(by_head("query", (0, 2, 1, 3)), by_head("key", (0, 2, 3, 1)))
+        mixed = ops.matmul(ops.softmax(affinity), by_head("value", (0, 2, 1, 3)))
+        return ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (count, -1, WIDTH))
+
+    def _dense(self, tokens: Tensor, layer: list[keras.Variable], dtype: str = "float32") -> Tensor:
+        product = ops.matmul(self.computed(tokens), self.computed(layer[0]))
+        return ops.cast(product, dtype) + ops.cast(layer[1], dtype)
+
+    @classmethod
+    def from_safetensors(cls, path: Path, dtype: str = "float32") -> "DINOv2":
+        """Read the weights as `facebook/dinov2-small` publishes them."""
+        stored, model = load_file(path), cls(dtype=dtype)
+        projection = "embeddings.patch_embeddings.projection"
+        places = stored["embeddings.position_embeddings"]
+        model.patch_kernel.assign(stored[f"{projection}.weight"].transpose(2, 3, 1, 0))
+        grid = places[:, 1:] + stored[f"{projection}.bias"]
+        model.position_grid.assign(grid.reshape(model.position_grid.shape))
+        model.class_token.assign(stored["embeddings.cls_token"] + places[:, :1])
+        for number, block in enumerate(model.blocks):
+            for name, values in _folded_block(stored, f"encoder.layer.{number}").items():
+                for variable, value in zip(block[name], values, strict=True):
+                    variable.assign(value)
+        return model
+
+
+def _folded_block(stored: dict[str, Any], block: str) -> dict[str, tuple[Any, Any]]:
+    def fold(layer: str, norm: str | None = None, gain: Any = 1.0) -> tuple[Any, Any]:
+        kernel, bias = stored[f"{block}.{layer}.weight"].T, stored[f"{block}.{layer}.bias"]
+        if norm:
+            bias = bias + stored[f"{block}.{norm}.bias"] @ kernel
+            kernel = stored[f"{block}.{norm}.weight"][:, None] * kernel
+        return kernel * gain, bias * gain
+
+    return {
+        "query": fold("attention.attention.query", "norm1", (WIDTH // HEADS) ** -0.5),
+        "key": fold("attention.attention.key", "norm1"),
+        "value": fold("attention.attention.value", "norm1"),
+        "mix": fold("attention.output.dense", gain=stored[f"{block}.layer_scale1.lambda1"]),
+        "expand": fold("mlp.fc1", "norm2"),
+        "reduce": fold("mlp.fc2", gain=stored[f"{block}.layer_scale2.lambda1"]),
+    }
+
+
+def _normalise(tokens: Tensor) -> Tensor:
+    # onnxruntime fuses exactly this form, gain and shift included, into one kernel. They are a
+    # hair off 1 and 0 so that the converter does not drop them.
+    centred = tokens - ops.mean(tokens, axis=-1, keepdims=True)
+    deviation = ops.sqrt(ops.mean(centred**2.0, axis=-1, keepdims=True) + 1e-6)
+    gain, shift = np.full(WIDTH, 1 + 2**-23, "float32"), np.full(WIDTH, 1e-20, "float32")
+    return centred / deviation * gain + shift
+
+
+def _gelu(values: Tensor) -> Tensor:
+    # The stock exact GELU does not convert to ONNX; this form converts and fuses.
+    return values * (ops.erf(values / math.sqrt(2)) + 1.0) * 0.5
+
+
+def _bicubic(count: Tensor) -> Tensor:
+    """Return (count, 37) weights that resize the position grid as PyTorch's bicubic does."""
+    centres = (positions(count) + 0.5) * (TRAINED_GRID / ops.cast(count, "float32")) - 0.5
+    taps = np.arange(-2, TRAINED_GRID + 2)
+    gap = ops.abs(centres[:, None] - taps.astype("float32"))
+    near, far = ops.minimum(gap, 1.0), ops.clip(gap, 1.0, 2.0)  # each piece is 0 at its ends
+    weights = (1.25 * near - 2.25) * near * near + 1 - 0.75 * (((far - 5) * far + 8) * far - 4)
+    return ops.matmul(
+        weights, np.eye(TRAINED_GRID, dtype="float32")[taps.clip(0, TRAINED_GRID - 1)]
+    )

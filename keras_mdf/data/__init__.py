@@ -1,0 +1,1 @@
+"""Photos with masks: finding them, reading them, and turning them into region samples."""

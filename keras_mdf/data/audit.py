@@ -1,0 +1,108 @@
+"""How hard a data set is, by HKU-IS's three tests (Li and Yu, section 4), and what is wrong in it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..cache import fingerprint
+from ..progress import track
+from ..stage.arrays import Pixels
+from ..stage.errors import MDFError
+from ..stage.parallel import parallel_map
+from ..stage.photos import read_photo, resize
+from .masks import SALIENT_ABOVE, read_mask
+from .pairs import Pair
+
+LOW_CONTRAST = 0.7
+BINS_PER_CHANNEL = 8
+LEAST_OBJECT = 0.001  # of the photo's area; smaller specks are slips of the brush
+SURROUND = 0.05  # of the photo's longer side
+MOST_SIDE = 1024
+
+
+@dataclass(frozen=True)
+class Traits:
+    objects: int
+    touches_border: bool
+    contrast: float | None
+    """None where there is no object, or nothing around it."""
+
+
+def traits(pixels: Pixels, salient: np.ndarray) -> Traits:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(salient.view(np.uint8), connectivity=8)
+    objects = [
+        labels == n
+        for n in 1 + np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] >= LEAST_OBJECT * salient.size)
+    ]
+    colours = (pixels // (256 // BINS_PER_CHANNEL)) @ BINS_PER_CHANNEL ** np.arange(3)
+    reach = np.ones((2 * max(1, round(SURROUND * max(salient.shape))) + 1,) * 2, np.uint8)
+    contrasts = []
+    for inside in objects:
+        around = (cv2.dilate(inside.view(np.uint8), reach) > 0) & ~salient
+        if around.any():
+            contrasts.append(chi_square(colours[inside], colours[around]))
+    on_border = any(inside[[0, -1]].any() or inside[:, [0, -1]].any() for inside in objects)
+    return Traits(len(objects), on_border, min(contrasts, default=None))
+
+
+def chi_square(first: np.ndarray, second: np.ndarray) -> float:
+    """Return the distance of two sets of colour bins: 0 if alike, 1 if they share no colour."""
+    a, b = (
+        np.bincount(bins, minlength=BINS_PER_CHANNEL**3) / len(bins) for bins in (first, second)
+    )
+    return float(np.sum((a - b) ** 2 / np.maximum(a + b, 1e-12)) / 2)
+
+
+def audit(pairs: Sequence[Pair], unpaired: Sequence[str]) -> dict[str, Any]:
+    found: list[Traits] = []
+    problems: dict[str, list[Any]] = {
+        "unpaired": [*unpaired],
+        "unreadable": [],
+        "empty": [],
+        "mis_sized": [],
+    }
+    copies = defaultdict(list)
+
+    def inspect(pair: Pair) -> None:
+        try:
+            photo, mask = read_photo(pair.photo), read_mask(pair.mask)
+        except MDFError as error:
+            problems["unreadable"].append(str(error))
+            return
+        copies[fingerprint(photo.pixels)].append(str(pair.photo))
+        if mask.shape != photo.size:
+            problems["mis_sized"].append(str(pair.mask))
+        if mask.max() <= SALIENT_ABOVE:
+            problems["empty"].append(str(pair.mask))
+        shrink = min(1.0, MOST_SIDE / max(photo.size))
+        size = max(1, round(photo.size[0] * shrink)), max(1, round(photo.size[1] * shrink))
+        found.append(traits(photo.at_size(size), resize(mask, size) > SALIENT_ABOVE))
+
+    for _ in track(parallel_map(inspect, pairs), "Auditing", len(pairs)):
+        pass
+    problems["duplicates"] = [sorted(names) for names in copies.values() if len(names) > 1]
+    return _shares(found) | {kind: sorted(items) for kind, items in problems.items()}
+
+
+def _shares(found: Sequence[Traits]) -> dict[str, Any]:
+    def mean(values: Sequence[float]) -> float | None:
+        return round(float(np.mean(values)), 4) if values else None
+
+    tests = {
+        "several_objects": [item.objects > 1 for item in found],
+        "touches_border": [item.touches_border for item in found],
+        "low_contrast": [
+            item.contrast is not None and item.contrast < LOW_CONTRAST for item in found
+        ],
+    }
+    tests["any_of_the_three"] = list(map(any, zip(*tests.values(), strict=True)))
+    contrast = mean([item.contrast for item in found if item.contrast is not None])
+    return (
+        {"photos": len(found)}
+        | {name: mean(passed) for name, passed in tests.items()}
+        | {"mean_contrast": contrast}
+    )

@@ -1,0 +1,46 @@
+"""Masks, however they were saved, as 0 for background to 255 for salient."""
+
+import numpy as np
+from PIL import Image
+
+from ..stage.arrays import Pixels
+from ..stage.decoding import Encoded, decode
+from ..stage.photos import DEEP_MODES, photo_from_image
+
+SALIENT_ABOVE = 128  # the field's threshold for graded and soft-edged masks
+LEAST_TINT = 48  # channels that differ by less are grey with compression noise
+
+
+def read_mask(source: Encoded, name: str | None = None) -> Pixels:
+    image = decode(source, name)
+    if image.mode.startswith("I") and image.mode in DEEP_MODES:
+        samples = np.asarray(image)
+        if samples.min() >= 0 and samples.max() <= 255:  # 8-bit values in a 16-bit file
+            image = Image.fromarray(samples.astype(np.uint8))
+    values = np.asarray(image) if image.mode == "L" else _salience(image)
+    return values * np.uint8(255) if values.max() == 1 else values
+
+
+def read_map(source: Encoded) -> Pixels:
+    """Read a saliency map. Unlike in a mask, a brightest value of 1 means nearly nothing."""
+    image = decode(source)
+    return np.asarray(image) if image.mode == "L" else _salience(image)
+
+
+def _salience(image: Image.Image) -> Pixels:
+    image.info.pop("icc_profile", None)  # the values are labels, not colours
+    photo = photo_from_image(image)
+    red, green, blue = np.moveaxis(photo.pixels, -1, 0)
+    brightest = np.maximum(np.maximum(red, green), blue)
+    if photo.alpha is not None:
+        opaque = brightest[photo.alpha == 255]
+        # Transparency marks the object, unless the opaque part is itself a black and white mask.
+        black, white = np.count_nonzero(opaque < 8), np.count_nonzero(opaque > 247)
+        if not (black and white and black + white > 0.9 * opaque.size):
+            return photo.alpha
+        return np.minimum(brightest, photo.alpha)
+    if (brightest - np.minimum(np.minimum(red, green), blue)).max() < LEAST_TINT:
+        return brightest
+    # Labelling tools paint objects in any colour on black, often at half brightness.
+    lit = brightest > LEAST_TINT
+    return np.minimum(brightest * (255 / np.percentile(brightest[lit], 25)), 255).astype(np.uint8)

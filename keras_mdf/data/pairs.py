@@ -1,0 +1,123 @@
+"""Photos matched with their masks by name."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..stage.decoding import find_images, upright_size
+from ..stage.errors import MDFError, name_some
+from ..stage.parallel import parallel_map
+
+MASK_ENDING = re.compile(r"[-_. ](mask|gt|label|seg|segmentation|alpha|matte)$")
+
+
+@dataclass(frozen=True)
+class Pair:
+    name: str
+    """The photo's path within its folder, without the extension."""
+    photo: Path
+    mask: Path
+
+
+@dataclass(frozen=True)
+class Pairing:
+    pairs: list[Pair]
+    lone_photos: list[Path]
+    lone_masks: list[Path]
+
+
+def named_images(folder: Path) -> list[tuple[str, Path]]:
+    if not folder.is_dir():
+        raise MDFError(f"{folder}: no such folder")
+    return [
+        (path.relative_to(folder).with_suffix("").as_posix(), path) for path in find_images(folder)
+    ]
+
+
+def pair_folders(photos: Path, masks: Path) -> Pairing:
+    """Pair the two folders' files. They may be one folder, or one may lie within the other."""
+    in_photos, in_masks = named_images(photos), named_images(masks)
+    if photos.samefile(masks):
+        return match(*_tell_apart(in_photos))
+    if masks.resolve().is_relative_to(photos.resolve()):
+        in_photos = _without(in_photos, in_masks)
+    else:
+        in_masks = (
+            _without(in_masks, in_photos)
+            if photos.resolve().is_relative_to(masks.resolve())
+            else in_masks
+        )
+    return match(in_photos, in_masks)
+
+
+def match(photos: Sequence[tuple[str, Path]], masks: Sequence[tuple[str, Path]]) -> Pairing:
+    """Pair named files: `cat.jpg` with `cat.png`, `cat_mask.png` or `cat.jpg.png`."""
+    by_name: dict[str, list[tuple[str, Path]]] = defaultdict(list)
+    for name, path in photos:
+        by_name[_folded(name)].append((name, path))
+        by_name[_folded(name + path.suffix)].append((name + path.suffix, path))
+
+    found: dict[Path, Pair] = {}
+    lone_masks = []
+    # Where an archive holds a stray JPEG beside a PNG mask, the PNG is the mask.
+    for mask_name, mask in sorted(masks, key=lambda item: item[1].suffix.lower() != ".png"):
+        key = _folded(mask_name)
+        candidates = by_name.get(key) or by_name.get(MASK_ENDING.sub("", key), [])
+        candidates = [item for item in candidates if item[0] == mask_name] or candidates
+        if len(candidates) > 1:
+            raise MDFError(f"{mask}: fits both {candidates[0][1]} and {candidates[1][1]}")
+        if not candidates:
+            lone_masks.append(mask)
+            continue
+        name, photo = candidates[0]
+        if photo not in found:
+            found[photo] = Pair(name, photo, mask)
+        elif (found[photo].mask.suffix.lower() == ".png") == (mask.suffix.lower() == ".png"):
+            raise MDFError(f"{photo}: has two masks, {found[photo].mask} and {mask}")
+    pairs = sorted(found.values(), key=lambda pair: pair.name)
+    return Pairing(pairs, [path for _, path in photos if path not in found], lone_masks)
+
+
+def same_shape(size: Sequence[int], other: Sequence[int]) -> bool:
+    """Whether one size could be the other resized, allowing for rounding."""
+    slack = max(size[0] + size[1], other[0] + other[1])
+    return abs(size[0] * other[1] - size[1] * other[0]) <= max(slack, 0.01 * size[0] * other[1])
+
+
+def shape_problem(pair: Pair) -> str | None:
+    """Return why the two files cannot belong together, judging by their headers."""
+    try:
+        photo, mask = upright_size(pair.photo), upright_size(pair.mask)
+    except MDFError as error:
+        return str(error)
+    if same_shape(photo, mask):
+        return None
+    return f"{pair.mask}: is {mask[1]}x{mask[0]}, but {pair.photo.name} is {photo[1]}x{photo[0]} upright"
+
+
+def check_shapes(pairs: Iterable[Pair]) -> None:
+    if problems := [problem for problem in parallel_map(shape_problem, pairs) if problem]:
+        raise MDFError(name_some(problems, 3))
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _without(
+    named: list[tuple[str, Path]], others: list[tuple[str, Path]]
+) -> list[tuple[str, Path]]:
+    taken = {path.resolve() for _, path in others}
+    return [item for item in named if item[1].resolve() not in taken]
+
+
+def _tell_apart(
+    named: list[tuple[str, Path]],
+) -> tuple[list[tuple[str, Path]], list[tuple[str, Path]]]:
+    """Split a mixed folder: masks end in `_mask` or the like, or else they are the PNG files."""
+    masks = [item for item in named if MASK_ENDING.search(_folded(item[0]))]
+    masks = masks or [item for item in named if item[1].suffix.lower() == ".png"]
+    return _without(named, masks), masks

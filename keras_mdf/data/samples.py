@@ -1,0 +1,35 @@
+"""One photo at the working size, with its mask and its regions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from ..stage.arrays import Pixels
+from ..stage.photos import Photo, resize
+from ..stage.regions import Regions
+from ..stage.segmentation import segment
+from ..stage.settings import Segmentation, working_size
+
+
+@dataclass(frozen=True)
+class Sample:
+    pixels: Pixels
+    mask: Pixels
+    """0 to 255, soft where it was resized."""
+    regions: Regions
+
+
+class Samples(Protocol):
+    """Samples that can be read more than once, always in the same order. A list will do."""
+
+    def __len__(self) -> int: ...
+
+    def __iter__(self) -> Iterator[Sample]: ...
+
+
+def make_sample(photo: Photo, mask: Pixels, segmentation: Segmentation, detail: int) -> Sample:
+    """`mask` is True or non-zero where the photo is salient."""
+    size = working_size(*photo.size, detail)
+    pixels = photo.at_size(size)
+    solid = (mask != 0).view("uint8") * 255
+    return Sample(pixels, resize(solid, size), segment(pixels, segmentation))

@@ -1,0 +1,71 @@
+"""Views warped to the backbone's input size: one pass for each, or one for their mosaic."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from keras import ops
+
+from ..backbones.base import Backbone, Tensor
+from .warping import Warper
+
+BATCH = 16  # images in the backbone at once, which bounds memory
+TOP_SHARE = 99 / 227  # the side of view A's tile, as a share of the mosaic's
+
+
+@dataclass
+class CropFeatures:
+    """The paper's S-3CNN: the backbone's vectors for the three views, joined."""
+
+    backbone: Backbone
+    views: str
+
+    @property
+    def widths(self) -> list[int]:
+        return [self.backbone.vector_width] * len(self.views)
+
+    def encode(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Return the `features` of each crop, and each region's `picks` among them."""
+        warper, side = Warper(inputs, self.backbone), self.backbone.crop_side
+        features = self._in_batches(lambda crops: warper.warp(crops, side, side), inputs["crops"])
+        return {"features": features, "picks": inputs["samples"]}
+
+    def describe(self, inputs: dict[str, Tensor]) -> Tensor:
+        picked = ops.take(inputs["features"], inputs["picks"], axis=0)
+        return ops.cast(ops.reshape(picked, (-1, sum(self.widths))), "float32")
+
+    def _in_batches(self, draw: Callable[[Tensor], Tensor], items: Tensor) -> Tensor:
+        count = ops.shape(items)[0]
+        filled = ops.arange((count + BATCH - 1) // BATCH * BATCH, dtype="int32")
+        batches = ops.take(items, ops.reshape(ops.minimum(filled, count - 1), (-1, BATCH)), axis=0)
+        vectors = ops.map(lambda batch: self.backbone.vectors(draw(batch)), batches)
+        return ops.reshape(vectors, (-1, self.backbone.vector_width))[:count]
+
+
+class MosaicFeatures(CropFeatures):
+    """The thesis's variant: A and B side by side above C, in one image."""
+
+    @property
+    def widths(self) -> list[int]:
+        return [self.backbone.vector_width]
+
+    def encode(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        warper = Warper(inputs, self.backbone)
+        crops = ops.take(inputs["crops"], inputs["samples"], axis=0)
+        features = self._in_batches(lambda batch: self.tile(warper, batch), crops)
+        return {
+            "features": features,
+            "picks": ops.arange(ops.shape(crops)[0], dtype="int32")[:, None],
+        }
+
+    def tile(self, warper: Warper, crops: Tensor) -> Tensor:
+        """Return the mosaics of (N, views, 7) `crops`. A view that is left out stays blank."""
+        side = self.backbone.crop_side
+        top = round(side * TOP_SHARE)
+
+        def draw(view: str, height: int, width: int) -> Tensor:
+            if view in self.views:
+                return warper.warp(crops[:, self.views.index(view)], height, width)
+            return ops.zeros((ops.shape(crops)[0], height, width, 3)) + warper.blank
+
+        upper = ops.concatenate([draw("A", top, top), draw("B", top, side - top)], axis=2)
+        return ops.concatenate([upper, draw("C", side - top, side)], axis=1)

@@ -1,0 +1,89 @@
+"""`keras_mdf.load`: a predictor from a model folder or a bundle, without loading TensorFlow."""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from .cache import cache_folder, fingerprint, made_once
+from .model_folder import backbone_of, locate
+from .presets import Device
+from .progress import say
+from .stage.bundle import load_bundle
+from .stage.errors import MDFError
+from .stage.files import PathLike
+from .stage.manifest import Manifest
+from .stage.onnx_runner import onnx_runner
+from .stage.predictor import Predictor
+
+GRAPH_SOURCES = ("backbones/*.py", "features/*.py", "graphs.py", "head.py", "model.py", "refiner.py", "resampling.py", "onnx_*.py")  # fmt: skip
+
+
+def load(
+    model: PathLike | None = None,
+    *,
+    detail: int | None = None,
+    device: Device = "cpu",
+    threads: int | None = None,
+    server: str | None = None,
+) -> Predictor:
+    """Return the predictor for a model folder or a bundle; by default, the shipped model.
+
+    `detail` trades time for finer maps. `threads` is for one photo, and defaults to every core.
+    `server` is a TF Serving address at which an export of this model is served.
+    """
+    folder = locate(model)
+    manifest = Manifest.read(folder)
+    if device == "gpu" and (manifest.kind != "model" or server):
+        raise MDFError(f"{folder}: only a local model folder can run on the GPU")
+    if manifest.kind != "model" or server:
+        return load_bundle(folder, detail=detail, threads=threads, server=server)
+    manifest.verify_files(folder)
+    if device == "gpu":
+        from .devices import has_gpu
+        from .graphs import keras_runner
+        from .storage import load_model
+
+        if not has_gpu():
+            raise MDFError("TensorFlow sees no GPU; install the `gpu` extra, or use the CPU")
+        return manifest.predictor(keras_runner(load_model(folder)), detail)
+    graphs = converted_graphs(folder, manifest)
+    return manifest.predictor(onnx_runner(graphs, manifest.settings.refiner, threads), detail)
+
+
+def converted_graphs(folder: Path, manifest: Manifest) -> Path:
+    """Return the cached folder with the model's ONNX graphs, converting them the first time."""
+
+    def convert(draft: Path) -> None:
+        backbone_of(folder, manifest)  # downloads here, where its progress can be seen
+        say("Converting the model to ONNX (once)")
+        # A process of its own keeps TensorFlow, and its memory, out of the caller's.
+        environment = os.environ | {
+            "KERAS_BACKEND": "tensorflow",
+            "CUDA_VISIBLE_DEVICES": "-1",
+            "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+        }
+        command = [sys.executable, "-P", "-m", "keras_mdf.convert", str(folder), str(draft)]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        if done.returncode:
+            cause = done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}"
+            raise MDFError(f"{folder}: could not be converted to ONNX: {cause}")
+
+    return made_once(graphs_folder(manifest), convert)
+
+
+def graphs_folder(manifest: Manifest) -> Path:
+    weights = manifest.backbone_sha256, manifest.files
+    any_detail = replace(manifest.settings, detail=16)
+    return cache_folder("graphs") / fingerprint(*weights, any_detail, graph_code())
+
+
+@cache
+def graph_code() -> str:
+    """Return a fingerprint of the code that builds graphs, so that an upgrade converts afresh."""
+    package = Path(__file__).parent
+    return fingerprint(
+        *(path.read_bytes() for name in GRAPH_SOURCES for path in sorted(package.glob(name)))
+    )

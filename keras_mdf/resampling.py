@@ -1,0 +1,48 @@
+"""Resizing as matrix products.
+
+They take sizes that are known only at run time, and convert to ONNX with the right numbers,
+which TensorFlow's area and antialiased resizing do not.
+"""
+
+from typing import Any
+
+from keras import ops
+
+Tensor = Any
+
+
+def positions(count: Tensor) -> Tensor:
+    return ops.cast(ops.arange(count, dtype="int32"), "float32")
+
+
+def overlaps(starts: Tensor, ends: Tensor, count: Tensor) -> Tensor:
+    """Return (..., count): how much of each unit step from 0 lies within each span."""
+    steps = positions(count)
+    shared = ops.minimum(ends[..., None], steps + 1) - ops.maximum(starts[..., None], steps)
+    return ops.maximum(shared, 0.0)
+
+
+def resize_weights(old: Tensor, new: Tensor) -> Tensor:
+    """Return (new, old) weights: area averaging where it shrinks, and bilinear elsewhere."""
+    scale = ops.cast(old, "float32") / ops.cast(new, "float32")
+    centres, reach = (positions(new) + 0.5) * scale, ops.maximum(scale, 1.0) / 2
+    weights = overlaps(centres - reach, centres + reach, old)
+    return weights / ops.sum(weights, axis=1, keepdims=True)
+
+
+def resample(images: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+    """Apply (new, old) weights along each side of (N, H, W, C) `images`."""
+    count, height, width, channels = ops.shape(images)
+    new_height, new_width = ops.shape(rows)[0], ops.shape(columns)[0]
+    shorter = ops.matmul(rows, ops.reshape(images, (count, height, width * channels)))
+    shorter = ops.reshape(shorter, (count, new_height, width, channels))
+    flat = ops.reshape(ops.transpose(shorter, (0, 1, 3, 2)), (-1, width))
+    resized = ops.matmul(flat, ops.transpose(columns))
+    return ops.transpose(
+        ops.reshape(resized, (count, new_height, channels, new_width)), (0, 1, 3, 2)
+    )
+
+
+def resize(images: Tensor, height: Tensor, width: Tensor) -> Tensor:
+    _, old_height, old_width, _ = ops.shape(images)
+    return resample(images, resize_weights(old_height, height), resize_weights(old_width, width))

@@ -1,0 +1,18 @@
+"""Names for the arrays that pass through the pipeline."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+Tensors = dict[str, NDArray[Any]]
+"""The named inputs or outputs of a graph."""
+
+
+def to_bytes(values: Floats) -> Pixels:
+    """Round values in [0, 1] to 0..255."""
+    scaled = values * np.float32(255)
+    return np.rint(scaled, out=scaled).astype(np.uint8)

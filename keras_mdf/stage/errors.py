@@ -1,0 +1,24 @@
+"""The one kind of error that users are meant to read."""
+
+
+class MDFError(ValueError):
+    """Bad input or a missing resource. The message names the file and the cause."""
+
+
+def explain(error: BaseException) -> str:
+    """Return `error` as one printable line."""
+    text = str(error)
+    if isinstance(error, OSError) and error.strerror:
+        text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return printable(text or type(error).__name__)
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a file name cannot steer a terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def name_some(names: list[str], most: int = 5) -> str:
+    """Return the first few names, and how many were left out."""
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -1,0 +1,60 @@
+"""Files that appear whole or not at all, and their checksums."""
+
+import hashlib
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import MDFError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def atomic(target: Path) -> Iterator[Path]:
+    """Yield a hidden path to make a file or folder at, and rename it to `target` on success."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = hidden_sibling(target)
+    try:
+        yield draft
+        draft.replace(target)
+    except OSError as error:
+        if error.filename is None or str(error.filename).startswith(str(draft)):
+            error.filename = str(target)
+        raise
+    finally:
+        remove(draft)
+
+
+def hidden_sibling(path: Path) -> Path:
+    return path.with_name(f".partial-{secrets.token_hex(6)}{path.suffix}")
+
+
+def write_bytes(target: Path, content: bytes) -> None:
+    with atomic(target) as draft:
+        draft.write_bytes(content)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def verify(path: Path, checksum: str) -> Path:
+    """Return `path` if its SHA-256 is `checksum`."""
+    if (found := sha256(path)) != checksum:
+        raise MDFError(
+            f"{path}: damaged, or not the expected file: its SHA-256 checksum is "
+            f"{found[:12]}..., not {checksum[:12]}..."
+        )
+    return path

@@ -1,0 +1,75 @@
+"""`manifest.json`: what a model folder or a bundle holds, and how to run it."""
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from .coherence import Coherence
+from .errors import MDFError
+from .files import verify
+from .fusion import Fusion
+from .predictor import Predictor, Runner
+from .settings import Settings
+
+FORMAT_VERSION = 1
+MANIFEST_FILE = "manifest.json"
+
+Kind = Literal["model", "onnx", "savedmodel", "standalone-onnx", "standalone-savedmodel"]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    kind: Kind
+    settings: Settings
+    coherence: Coherence
+    fusion: Fusion
+    backbone_sha256: str
+    weights_sha256: str
+    """Of the trained weights. A served graph reports it, and so proves which model it is."""
+    files: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of each file beside the manifest that loading reads."""
+    record: dict[str, Any] = field(default_factory=dict)
+    """For people: the data, the schedule and the validation scores."""
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        path = folder / MANIFEST_FILE
+        if not path.is_file():
+            raise MDFError(f"{folder}: not a model or a bundle (there is no {MANIFEST_FILE})")
+        try:
+            stored = json.loads(path.read_bytes())
+            if (version := stored.pop("format_version")) <= FORMAT_VERSION:
+                return cls._parse(stored)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise MDFError(f"{path}: damaged ({error})") from error
+        raise MDFError(
+            f"{path}: format version {version} is newer than this release reads "
+            f"({FORMAT_VERSION}); upgrade keras-mdf"
+        )
+
+    @classmethod
+    def _parse(cls, stored: dict[str, Any]) -> "Manifest":
+        if any(Path(name).name != name for name in stored["files"]):
+            raise ValueError("it lists a file outside its folder")
+        fusion = stored["fusion"] | {"weights": tuple(map(float, stored["fusion"]["weights"]))}
+        parts = {
+            "settings": Settings(**stored["settings"]),
+            "coherence": Coherence(**stored["coherence"]),
+            "fusion": Fusion(**fusion),
+        }
+        return cls(**stored | parts)
+
+    def write(self, folder: Path) -> None:
+        stored = {"format_version": FORMAT_VERSION, **asdict(self)}
+        (folder / MANIFEST_FILE).write_text(json.dumps(stored, indent=2) + "\n")
+
+    def verify_files(self, folder: Path) -> None:
+        for name, checksum in self.files.items():
+            if not (folder / name).is_file():
+                raise MDFError(f"{folder}: damaged ({name} is missing)")
+            verify(folder / name, checksum)
+
+    def predictor(self, runner: Runner, detail: int | None = None) -> Predictor:
+        settings = self.settings if detail is None else replace(self.settings, detail=detail)
+        return Predictor(settings, self.coherence, self.fusion, runner)

@@ -1,0 +1,34 @@
+"""Graphs run by onnxruntime."""
+
+from pathlib import Path
+
+import onnxruntime
+
+from .arrays import Tensors
+from .parallel import cores
+from .predictor import Runner
+
+SCORE_FILE, REFINE_FILE = "score.onnx", "refine.onnx"
+
+
+class OnnxGraph:
+    def __init__(self, path: Path, threads: int | None = None) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads or cores()
+        options.log_severity_level = 4  # errors are raised as well as logged
+        # Idle threads would spin on the cores that the stage and the other graph need next.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # A memory plan is kept for every new input shape, and region counts always vary.
+        options.enable_mem_pattern = False
+        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self._inputs = [tensor.name for tensor in self._session.get_inputs()]
+        self._outputs = [tensor.name for tensor in self._session.get_outputs()]
+
+    def __call__(self, inputs: Tensors) -> Tensors:
+        values = self._session.run(None, {name: inputs[name] for name in self._inputs})
+        return dict(zip(self._outputs, values, strict=True))
+
+
+def onnx_runner(folder: Path, refiner: bool, threads: int | None = None) -> Runner:
+    refine = OnnxGraph(folder / REFINE_FILE, threads) if refiner else None
+    return Runner(OnnxGraph(folder / SCORE_FILE, threads), refine)

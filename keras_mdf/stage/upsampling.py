@@ -1,0 +1,64 @@
+"""A working-size map brought to the photo's size, with the photo as guide."""
+
+import cv2
+import numpy as np
+from numba import njit
+
+from .arrays import Floats, Pixels
+from .photos import resize
+
+WINDOW = 5
+COLOUR_NOISE = 6.0  # colour differences below this many grey levels are not taken for edges
+LEAST_GUIDED_SCALE = 2  # below it, the photo has nothing to add
+
+
+def upsample(small_map: Floats, small_photo: Pixels, photo: Pixels) -> Floats:
+    """Return the map at the size of `photo`, of which `small_photo` is a resized copy.
+
+    Within a small window the map is nearly an affine function of colour (He et al., guided
+    filtering). That function is fitted at the working size and applied at full size.
+    """
+    if photo.size < LEAST_GUIDED_SCALE**2 * small_photo.size:
+        return resize(small_map, (photo.shape[0], photo.shape[1])).clip(0, 1)
+    return _apply(_fit(small_map, small_photo.astype(np.float32)), photo)
+
+
+def _fit(values: Floats, colours: Floats) -> Floats:
+    """Return (H, W, 4): a slope for each channel, then an offset."""
+
+    def mean(array: Floats) -> Floats:
+        flat = array.reshape(*values.shape, -1)
+        return cv2.blur(flat, (WINDOW, WINDOW)).reshape(array.shape)
+
+    colour, value = mean(colours), mean(values)
+    spread = mean(colours[..., None] * colours[..., None, :])
+    spread += COLOUR_NOISE**2 * np.eye(3) - colour[..., None] * colour[..., None, :]
+    shared = mean(colours * values[..., None]) - colour * value[..., None]
+    slopes = np.linalg.solve(spread, shared[..., None])[..., 0]
+    offsets = value - (slopes * colour).sum(axis=-1)
+    return mean(np.dstack([slopes, offsets]).astype(np.float32))
+
+
+@njit(nogil=True, cache=True, inline="always")
+def _between(pixel: int, pixels: int, samples: int) -> tuple[int, int, np.float32]:
+    position = min(max((pixel + 0.5) * samples / pixels - 0.5, 0.0), samples - 1.0)
+    before = int(position)
+    return before, min(before + 1, samples - 1), np.float32(position - before)
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def _apply(affine: Floats, photo: Pixels) -> Floats:
+    height, width, _ = photo.shape
+    columns = [_between(x, width, affine.shape[1]) for x in range(width)]
+    result = np.empty((height, width), np.float32)
+    for y in range(height):
+        above, below, down = _between(y, height, affine.shape[0])
+        row = affine[above] + down * (affine[below] - affine[above])
+        for x in range(width):
+            left, right, across = columns[x]
+            value = row[left, 3] + across * (row[right, 3] - row[left, 3])
+            for channel in range(3):
+                slope = row[left, channel] + across * (row[right, channel] - row[left, channel])
+                value += slope * np.float32(photo[y, x, channel])
+            result[y, x] = min(max(value, 0), 1)
+    return result

@@ -1,0 +1,1 @@
+"""From samples to a model folder. `fit.py` holds the outline."""

@@ -1,0 +1,166 @@
+"""The frozen backbone's output for each photo, computed once and kept on disk."""
+
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..backbones import read_backbone
+from ..cache import cache_folder, fingerprint, made_once
+from ..data.samples import Sample, Samples
+from ..devices import has_gpu
+from ..graphs import encode_graph
+from ..loading import graph_code
+from ..model import MDF
+from ..progress import duration, progress, say
+from ..stage.arrays import Integers
+from ..stage.errors import MDFError
+from ..stage.onnx_runner import OnnxGraph
+from ..stage.parallel import parallel_map, share_cores
+from ..stage.predictor import Graph
+from ..stage.regions import Regions
+from ..stage.views import distinct_rows, graph_inputs
+from ..tensor_files import read_tensors, write_tensors
+from .targets import region_targets
+
+# Raise it with any change to what an entry holds, or to the numbers that a backbone gives.
+ENTRY_VERSION = 1
+DISK_MARGIN = 1.2
+
+
+@dataclass(frozen=True)
+class Group:
+    """Samples of which the same number of regions is wanted; 0 means all."""
+
+    samples: Samples
+    regions_per_photo: int = 0
+
+
+class FeatureCache:
+    """An entry is one file: a sample, its targets, and the backbone's features for it.
+
+    Its name is a hash of all that those depend on, so it is never stale, and runs can share it.
+    """
+
+    def __init__(self, model: MDF, seed: int) -> None:
+        self.model, self.seed = model, seed
+        self.folder = cache_folder("features")
+        self.settings = settings = model.settings
+        self.pooled = settings.features == "pooled"
+        self.precision = "mixed_float16" if has_gpu() else "float32"
+        layers = settings.backbone, settings.layer, settings.tune, settings.pixels
+        views = settings.features, None if self.pooled else settings.views
+        self.encoder_key = fingerprint(
+            model.backbone.sha256, layers, views, self.precision, ENTRY_VERSION
+        )
+
+    def fill(
+        self, groups: Sequence[Group], training_seconds: float | None = None
+    ) -> list[list[Path]]:
+        """Return each group's entries, computing the missing ones after saying what they cost."""
+        entries = [[self._path(sample, group) for sample in group.samples] for group in groups]
+        missing = [sum(not path.exists() for path in set(paths)) for paths in entries]
+        if not any(missing):
+            say("The features are cached")
+            return entries
+        workers, threads = (1, None) if has_gpu() else share_cores(sum(missing))
+        encode = self._encoder(threads)
+
+        def absent(group: Group, paths: list[Path]) -> Iterator[tuple[Sample, Path]]:
+            return (
+                (s, path) for s, path in zip(group.samples, paths, strict=True) if not path.exists()
+            )
+
+        seconds = size = 0.0
+        for group, paths, count in zip(groups, entries, missing, strict=True):
+            for sample, path in absent(group, paths):
+                started = time.monotonic()
+                self._write(encode, sample, path, group)
+                seconds += (time.monotonic() - started) * count / workers
+                size += path.stat().st_size * (count - 1)
+                break
+        self._announce(seconds, training_seconds, size)
+
+        jobs = (
+            (*job, group)
+            for group, paths in zip(groups, entries, strict=True)
+            for job in absent(group, paths)
+        )
+        with progress("Features", sum(max(count - 1, 0) for count in missing)) as advance:
+            for _ in parallel_map(lambda job: self._write(encode, *job), jobs, workers):
+                advance(1)
+        return entries
+
+    def _announce(self, seconds: float, training_seconds: float | None, size: float) -> None:
+        training = f", {duration(training_seconds)} for training" if training_seconds else ""
+        say(
+            f"Expecting about {duration(seconds)} for features{training}, and {size / 1e9:.2f} GB in {self.folder}"
+        )
+        if (free := shutil.disk_usage(self.folder).free) < size * DISK_MARGIN:
+            raise MDFError(
+                f"{self.folder}: needs {size * DISK_MARGIN / 1e9:.1f} GB, and {free / 1e9:.1f} GB is "
+                "free; set KERAS_MDF_CACHE to a larger disk, or train on less with --limit"
+            )
+
+    def _encoder(self, threads: int | None) -> Graph:
+        if has_gpu():
+            file = self.model.backbone.file
+            mixed = file and MDF(self.settings, read_backbone(self.settings, file, self.precision))
+            return encode_graph(mixed or self.model).on_arrays()
+        path = cache_folder("graphs") / f"{fingerprint(self.encoder_key, graph_code())}.onnx"
+        return OnnxGraph(made_once(path, encode_graph(self.model).write_onnx), threads)
+
+    def _path(self, sample: Sample, group: Group) -> Path:
+        sampled = group.regions_per_photo and not self.pooled
+        draw = (group.regions_per_photo, self.seed) if sampled else None
+        content = sample.pixels, sample.mask, sample.regions.labels, sample.regions.levels
+        return (
+            self.folder
+            / f"{fingerprint(self.encoder_key, self.settings.loss, draw, *content)}.safetensors"
+        )
+
+    def _write(self, encode: Graph, sample: Sample, path: Path, group: Group) -> None:
+        rows, _ = distinct_rows(sample.regions, self.settings)
+        fractions, importance = region_targets(sample, self.settings)
+        if not self.pooled and 0 < group.regions_per_photo < np.count_nonzero(importance):
+            generator = np.random.default_rng(int(path.stem, 16))
+            drawn = generator.choice(
+                len(rows), group.regions_per_photo, False, importance / importance.sum()
+            )
+            rows, fractions, importance = rows[drawn], fractions[drawn], np.ones(len(drawn))
+        inputs = graph_inputs(sample.pixels, sample.regions, rows, self.settings)
+        entry = encode(inputs) | (inputs if self.pooled else {})
+        entry |= {name: _to_half(entry[name]) for name in ("features", "weights") if name in entry}
+        entry |= {
+            "photo": sample.pixels,
+            "mask": sample.mask,
+            "labels": _narrow(sample.regions.labels),
+            "levels": _narrow(sample.regions.levels),
+            "fractions": fractions,
+            "importance": importance,
+        }
+        write_tensors(path, entry)
+
+
+class Entry:
+    """An entry read whole."""
+
+    def __init__(self, path: Path) -> None:
+        self.tensors = read_tensors(path)
+        self.sample = read_sample(path)
+
+
+def read_sample(path: Path) -> Sample:
+    photo, mask, labels, levels = read_tensors(path, ["photo", "mask", "labels", "levels"]).values()
+    return Sample(photo, mask, Regions(labels.astype(np.int32), levels.astype(np.int32)))
+
+
+def _to_half(values: np.ndarray) -> np.ndarray:
+    return values.clip(-65504, 65504).astype(np.float16)
+
+
+def _narrow(labels: Integers) -> Integers:
+    return labels.astype(np.min_scalar_type(int(labels.max())))

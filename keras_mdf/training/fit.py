@@ -1,0 +1,158 @@
+"""Training from start to end: features, head, coherence and fusion, refiner."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from .. import __version__
+from ..cache import cache_folder, fingerprint, lock
+from ..data.samples import Samples
+from ..devices import describe_device
+from ..evaluation.metrics import Scores, score_map
+from ..folders import check_destination
+from ..loading import graph_code
+from ..model import MDF, build_model
+from ..model_folder import backbone_of, read_model_manifest
+from ..presets import Schedule
+from ..pretrained import backbone_file
+from ..progress import say
+from ..stage.arrays import to_bytes
+from ..stage.files import remove
+from ..stage.parallel import parallel_map
+from ..stage.predictor import Predictor, Runner
+from ..stage.settings import Settings
+from ..storage import load_trained_weights, save_model
+from .calibration import Scored, calibrate
+from .empty_scenes import EmptyScenes
+from .estimate import training_seconds
+from .feature_cache import Entry, FeatureCache, Group
+from .head_training import CachedScorer, adapt_head, train_head
+from .region_samples import RegionSamples
+from .refiner_training import train_refiner, write_coarse_maps
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    train: Samples
+    validation: Samples
+    extra: Sequence[Samples] = ()
+    """More training samples, at other working sizes."""
+    record: dict[str, Any] = field(default_factory=dict)
+    """What the model's manifest should say of this data."""
+
+
+def fit(
+    data: TrainingData,
+    settings: Settings,
+    schedule: Schedule,
+    out: Path,
+    *,
+    weights: Path | None = None,
+    init: Path | None = None,
+    overwrite: bool = False,
+) -> dict[str, float]:
+    """Train a model, save it in the folder `out`, and return its validation scores.
+
+    `weights` is the backbone's file, and `init` a model folder to fine-tune.
+    """
+    check_destination(out, overwrite)
+    start = read_model_manifest(init) if init else None
+    backbone_path = (
+        backbone_of(init, start) if init and start else backbone_file(settings.backbone, weights)
+    )
+    model = seeded_model(settings, backbone_path, schedule.seed)
+    train, validation = cache_features(model, data, schedule)
+
+    with run_folder(settings, schedule, start and start.weights_sha256, train, validation) as run:
+        samples = RegionSamples(model, train)
+        if init:
+            load_trained_weights(model, init)
+        else:
+            adapt_head(model, samples, schedule.seed)
+        history = train_head(
+            model, samples, RegionSamples(model, validation), schedule, run / "head"
+        )
+
+        scorer = CachedScorer(model)
+        coherence, fusion = calibrate(score_entries(scorer, validation), settings)
+        predictor = Predictor(settings, coherence, fusion, Runner(dict))
+        if settings.refiner:
+            examples = write_coarse_maps(model, predictor, scorer, train + validation, run)
+            history += train_refiner(
+                model, examples[: len(train)], examples[len(train) :], schedule, run / "refiner"
+            )
+
+        scores = _validation_scores(predictor, scorer, validation)
+        record = {
+            "keras_mdf": __version__,
+            "data": data.record | {"train": len(data.train), "validation": len(data.validation)},
+            "schedule": asdict(schedule),
+            "fine_tuned_from": start and start.weights_sha256,
+            "validation": scores,
+        }
+        save_model(out, model, backbone_path, coherence, fusion, record, history, overwrite)
+    return scores
+
+
+def seeded_model(settings: Settings, backbone_path: Path, seed: int) -> MDF:
+    keras.utils.set_random_seed(seed)
+    tf.config.experimental.enable_op_determinism()
+    return build_model(settings, backbone_path)
+
+
+def cache_features(
+    model: MDF, data: TrainingData, schedule: Schedule, *others: Samples
+) -> list[list[Path]]:
+    """Return the cache entries to train on, those to validate on, and those of `others`."""
+    say(
+        f"Training on {len(data.train)} photos, validating on {len(data.validation)} ({describe_device()})"
+    )
+    empty = EmptyScenes(
+        data.train, round(schedule.empty_scenes * len(data.train)), model.settings, schedule.seed
+    )
+    training: list[Samples] = [data.train, empty, *data.extra]
+    groups = [Group(samples, schedule.regions_per_photo) for samples in training]
+    groups += map(Group, (data.validation, *others))
+    seconds = training_seconds(model, sum(map(len, training)), schedule)
+    entries = FeatureCache(model, schedule.seed).fill(groups, seconds)
+    return [
+        [path for paths in entries[: len(training)] for path in paths],
+        *entries[len(training) :],
+    ]
+
+
+@contextmanager
+def run_folder(*identity: Any) -> Iterator[Path]:
+    """Yield the folder for a run's checkpoints. It outlives a failure, so the run can resume."""
+    folder = cache_folder("runs") / fingerprint(__version__, graph_code(), *identity)
+    with lock(folder):
+        folder.mkdir(exist_ok=True)
+        yield folder
+        remove(folder)
+
+
+def score_entries(scorer: CachedScorer, entries: Sequence[Path]) -> list[Scored]:
+    return list(
+        parallel_map(
+            lambda entry: Scored.of(scorer.levels(entry), entry.sample), map(Entry, entries)
+        )
+    )
+
+
+def _validation_scores(
+    predictor: Predictor, scorer: CachedScorer, entries: Sequence[Path]
+) -> dict[str, float]:
+    def score(path: Path) -> Any:
+        entry = Entry(path)
+        cached = replace(predictor, runner=scorer.runner(entry))
+        return score_map(
+            to_bytes(cached.map_regions(entry.sample.pixels, entry.sample.regions)),
+            entry.sample.mask,
+        )
+
+    return Scores(list(parallel_map(score, entries))).summary()

@@ -1,0 +1,89 @@
+"""Keras' `fit`, an epoch at a time, so that an interrupted run resumes exactly."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from ..progress import progress, say
+from ..stage.errors import MDFError
+from ..tensor_files import read_tensors, write_tensors
+
+PATIENCE = 4  # epochs without a better validation loss
+
+History = list[dict[str, Any]]
+
+
+def optimiser(learning_rate: float, steps: int, weight_decay: float = 0.05) -> keras.Optimizer:
+    warm_up = steps // 20 + 1
+    schedule = keras.optimizers.schedules.CosineDecay(
+        0.0, max(steps - warm_up, 1), alpha=0.01, warmup_target=learning_rate, warmup_steps=warm_up
+    )
+    return keras.optimizers.AdamW(schedule, weight_decay, beta_2=0.99, global_clipnorm=1.0)
+
+
+def train(
+    model: keras.Model,
+    phase: str,
+    epochs: int,
+    epoch_data: Callable[[int], tf.data.Dataset],
+    validation: tf.data.Dataset,
+    checkpoint: Path,
+) -> History:
+    """Train a compiled model, stop early, and leave it with its best epoch's weights."""
+    model.optimizer.build(model.trainable_variables)
+    random_states = [variable for variable in model.variables if variable.dtype != "float32"]
+    trained = [*model.trainable_variables]
+    state = [*trained, *random_states, *model.optimizer.variables]
+    saved = read_tensors(checkpoint) if checkpoint.exists() else {}
+    losses = saved.get("losses", np.empty((0, 2)))
+    if saved:
+        say(f"{phase.capitalize()}: resuming after epoch {len(losses)}")
+        _assign(state, saved, "state")
+
+    steps = len(epoch_data(0))
+    with progress(phase.capitalize(), (epochs - len(losses)) * steps) as advance:
+        counter = keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: advance(1))
+        while len(losses) < epochs and not _stalled(losses[:, 1]):
+            logs = model.fit(
+                epoch_data(len(losses)),
+                validation_data=validation,
+                callbacks=[counter],
+                shuffle=False,
+                verbose=0,
+            ).history
+            loss, val_loss = logs["loss"][0], logs["val_loss"][0]
+            if not math.isfinite(loss + val_loss):
+                raise MDFError(
+                    f"the {phase}'s loss is {loss}; check the backbone's --pixels, or lower --learning-rate"
+                )
+            if val_loss < losses[:, 1].min(initial=np.inf):
+                saved |= _values(trained, "best")
+            losses = np.vstack([losses, [loss, val_loss]])
+            saved |= _values(state, "state") | {"losses": losses}
+            write_tensors(checkpoint, saved)
+            say(
+                f"{phase.capitalize()}: epoch {len(losses)}/{epochs}, loss {loss:.4f}, validation {val_loss:.4f}"
+            )
+    _assign(trained, saved, "best")
+    return [
+        {"phase": phase, "epoch": epoch, "loss": round(loss, 5), "val_loss": round(val_loss, 5)}
+        for epoch, (loss, val_loss) in enumerate(losses.tolist(), start=1)
+    ]
+
+
+def _stalled(losses: np.ndarray) -> bool:
+    return len(losses) > 0 and len(losses) - 1 - int(losses.argmin()) >= PATIENCE
+
+
+def _values(variables: list[keras.Variable], prefix: str) -> dict[str, np.ndarray]:
+    return {f"{prefix}.{index}": variable.numpy() for index, variable in enumerate(variables)}
+
+
+def _assign(variables: list[keras.Variable], saved: dict[str, np.ndarray], prefix: str) -> None:
+    for index, variable in enumerate(variables):
+        variable.assign(saved[f"{prefix}.{index}"])

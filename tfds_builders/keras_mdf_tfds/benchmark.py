@@ -1,0 +1,92 @@
+"""The base of the public data sets' builders. Each of those only declares where its files are."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import tensorflow_datasets as tfds
+
+from keras_mdf import PRESETS
+from keras_mdf.data.folders import DataSet, split_by_lists, unpaired
+from keras_mdf.data.pairs import Pair, Pairing, check_shapes
+from keras_mdf.stage.errors import MDFError
+
+from .archives import Finder
+from .base import SaliencyBuilder, content_of, sources_of
+from .records import SaliencyConfig
+
+RESEARCH_TERMS = "Offered by its authors for research, with no licence to redistribute."
+
+
+class Benchmark(SaliencyBuilder, skip_registration=True):  # type: ignore[call-arg]
+    BUILDER_CONFIGS: ClassVar = [
+        SaliencyConfig.of(settings, partial)
+        for partial in (False, True)
+        for settings in (None, *(preset.settings for preset in PRESETS.values()))
+    ]
+    FOLDER: ClassVar[str]
+    SPLITS: ClassVar[dict[str, int]]
+    """How many photos each split has."""
+    HOMEPAGE: ClassVar[str]
+    CITATION: ClassVar[str]
+    TERMS: ClassVar[str] = RESEARCH_TERMS
+
+    def pairing(self, files: Finder, split: str) -> Pairing:
+        """Return the pairs in the folders that hold `split`."""
+        raise NotImplementedError
+
+    def names(self, files: Finder, split: str) -> Sequence[str] | None:  # noqa: ARG002
+        """Return the names in `split`, where they are known."""
+        return None
+
+    def locate(
+        self,
+        manual_dir: Path | None = None,
+        splits: Iterable[str] | None = None,
+        downloads: Path | None = None,
+    ) -> DataSet:
+        """Find or download the files of `splits`, by default all, and note what is missing."""
+        downloads = downloads or Path(self.data_dir_root, "downloads")
+        files = Finder(manual_dir or downloads / "manual", downloads, self.FOLDER)
+        found: dict[str, list[Pair]] = {}
+        missing: list[str] = []
+        for split in splits or self.SPLITS:
+            if split not in self.SPLITS:
+                raise MDFError(f"{self.name}: has no {split} split, only {', '.join(self.SPLITS)}")
+            pairing, expected = self.pairing(files, split), self.SPLITS[split]
+            if (names := self.names(files, split)) is not None:
+                listed, absent = split_by_lists(pairing, {split: names})
+                found[split] = listed[split]
+            else:  # older copies hold stray masks, which do no harm
+                found[split] = pairing.pairs
+                absent = unpaired([pairing]) if len(pairing.pairs) < expected else []
+            if len(found[split]) != expected:
+                missing += [f"{split} has {len(found[split])} of its {expected} photos", *absent]
+        return DataSet(self.name, found, missing)
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        return self._describe(
+            description=self.__doc__ or "",
+            homepage=self.HOMEPAGE,
+            citation=self.CITATION,
+            license=self.TERMS,
+        )
+
+    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
+        manual = self.preparation.manual_dir
+        data = self.locate(
+            Path(manual).expanduser() if manual else None, downloads=Path(dl_manager.download_dir)
+        )
+        if not self.builder_config.partial:
+            data.require_complete()
+        splits = {split: pairs for split, pairs in data.splits.items() if pairs}
+        if not splits:
+            raise MDFError(f"{self.name}: none of its photos was found")
+        check_shapes(data.split("all"))
+        self.info.metadata.update(
+            missing=data.missing,
+            content={split: content_of(pairs) for split, pairs in splits.items()},
+        )
+        return {
+            split: self._generate_examples(sources_of(pairs)) for split, pairs in splits.items()
+        }

@@ -1,0 +1,27 @@
+from keras_mdf.data.pairs import Pairing, pair_folders
+
+from .archives import Archive, Finder
+from .benchmark import Benchmark
+
+SITE = "http://saliencydetection.net/dut-omron"
+PHOTOS = Archive(f"{SITE}/download/DUT-OMRON-image.zip")
+MASKS = Archive(f"{SITE}/download/DUT-OMRON-gt-pixelwise.zip.zip")
+
+
+class DutOmron(Benchmark):
+    """DUT-OMRON: 5,168 photos with one or more objects on a cluttered background."""
+
+    FOLDER = "DUT-OMRON"
+    SPLITS = {"test": 5168}
+    HOMEPAGE = SITE
+    CITATION = """@inproceedings{yang2013saliency,
+  author = {Yang, C. and Zhang, L. and Lu, H. and Ruan, X. and Yang, M.},
+  title = {Saliency Detection via Graph-Based Manifold Ranking},
+  booktitle = {CVPR},
+  year = {2013}
+}"""
+
+    def pairing(self, files: Finder, split: str) -> Pairing:
+        return pair_folders(
+            files.find("DUT-OMRON-image", PHOTOS), files.find("pixelwiseGT-new-PNG", MASKS)
+        )

@@ -1,0 +1,31 @@
+"""The builder for anyone's photos and masks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import tensorflow_datasets as tfds
+
+from .base import SaliencyBuilder
+from .records import SaliencyConfig, Source
+
+
+class SaliencyFolder(SaliencyBuilder):
+    """Its config is named after `content`, a fingerprint of the files, so it is never stale."""
+
+    def __init__(
+        self,
+        *,
+        splits: Mapping[str, Sequence[Source]],
+        content: str,
+        config: SaliencyConfig,
+        **options: Any,
+    ) -> None:
+        self.sources = splits
+        super().__init__(config=replace(config, name=f"{config.name}_{content}"), **options)
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        return self._describe(description="Photos and masks from a folder.")
+
+    def _split_generators(self, _: tfds.download.DownloadManager) -> dict[str, Any]:
+        return {split: self._generate_examples(sources) for split, sources in self.sources.items()}

@@ -1,0 +1,103 @@
+"""Region samples for training: prepared once through TFDS, then read as often as needed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import tensorflow_datasets as tfds
+
+from keras_mdf.cache import cache_folder, lock
+from keras_mdf.data.pairs import Pair
+from keras_mdf.data.samples import Sample
+from keras_mdf.stage.errors import MDFError
+from keras_mdf.stage.files import remove
+from keras_mdf.stage.settings import Settings
+
+from .base import SaliencyBuilder, content_of, sources_of
+from .folder import SaliencyFolder
+from .records import SaliencyConfig, to_sample
+
+if TYPE_CHECKING:
+    import tensorflow as tf
+
+    from keras_mdf import MDF
+
+
+@dataclass(frozen=True)
+class PreparedSamples:
+    """A prepared split, or those of its photos that are in `names`."""
+
+    builder: SaliencyBuilder
+    split: str
+    names: frozenset[str] | None = None
+
+    def __len__(self) -> int:
+        return (
+            len(self.names)
+            if self.names
+            else int(self.builder.info.splits[self.split].num_examples)
+        )
+
+    def __iter__(self) -> Iterator[Sample]:
+        wanted = tfds.decode.PartialDecoding({"name", "photo", "mask", "labels", "levels"})
+        # One shard at a time keeps the order, and the memory, the same for any size of data.
+        reading = tfds.ReadConfig(
+            try_autocache=False,
+            interleave_cycle_length=1,
+            override_buffer_size=2**20,
+            num_parallel_calls_for_decode=1,
+        )
+        records = self.builder.as_dataset(self.split, decoders=wanted, read_config=reading)
+        for record in records.as_numpy_iterator():
+            if not self.names or record["name"].decode() in self.names:
+                yield to_sample(record)
+
+
+def prepare_pairs(pairs: Sequence[Pair], settings: Settings) -> PreparedSamples:
+    """Return the pairs' samples, from the cache if these very files were prepared before."""
+    builder = SaliencyFolder(
+        splits={"train": sources_of(pairs)},
+        content=content_of(pairs),
+        config=SaliencyConfig.of(settings),
+        data_dir=cache_folder("datasets"),
+    )
+    return PreparedSamples(prepare(builder), "train")
+
+
+def prepare(builder: SaliencyBuilder, **options: Any) -> SaliencyBuilder:
+    """Prepare the builder with these `DownloadConfig` options, safely beside other processes."""
+    import tensorflow as tf
+
+    tfds.disable_progress_bar()
+    config = tfds.download.DownloadConfig(**options)
+    if "://" in builder.data_dir:
+        builder.download_and_prepare(download_config=config)
+        return builder
+    target = Path(builder.data_dir)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with lock(target):
+        for abandoned in target.parent.glob("incomplete.*"):
+            remove(abandoned)
+        if target.exists():  # another process may have finished it since the builder was made
+            builder.info.read_from_directory(target)
+        try:
+            builder.download_and_prepare(download_config=config)
+        except tf.errors.OpError as error:
+            raise MDFError(f"{target}: could not be written: {error.message}") from error
+    return builder
+
+
+def region_dataset(
+    model: "MDF", builder: SaliencyBuilder, split: str = "train", **options: Any
+) -> "tf.data.Dataset":
+    """Return batches of (descriptors, labels) for `model`, from a prepared `regions` builder.
+
+    `options` are those of `keras_mdf.training.region_samples.region_dataset`.
+    """
+    from keras_mdf.training import region_samples
+
+    config, wanted = builder.builder_config, SaliencyConfig.of(model.settings)
+    if (config.segmentation, config.detail) != (wanted.segmentation, wanted.detail):
+        raise MDFError(f"this model needs the config {wanted.name}, not {config.name}")
+    return region_samples.region_dataset(model, PreparedSamples(builder, split), **options)

@@ -1,0 +1,124 @@
+"""One record is one photo: its configs, its features, and how it is made from two files."""
+
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+import tensorflow_datasets as tfds
+
+from keras_mdf.cache import fingerprint
+from keras_mdf.data.masks import SALIENT_ABOVE, read_mask
+from keras_mdf.data.samples import Sample, make_sample
+from keras_mdf.stage import segmentation
+from keras_mdf.stage.arrays import Pixels
+from keras_mdf.stage.photos import read_photo
+from keras_mdf.stage.regions import Regions
+from keras_mdf.stage.settings import Segmentation, Settings
+
+FORMAT_VERSION = 1
+
+
+@dataclass(eq=False)
+class SaliencyConfig(tfds.core.BuilderConfig):  # type: ignore[misc]
+    segmentation: Segmentation | None = None
+    """None stores the photo and mask alone, at full size."""
+    detail: int = Settings.detail
+    partial: bool = False
+    """Whether a copy with files missing will do."""
+
+    @classmethod
+    def of(cls, settings: Settings | None, partial: bool = False) -> "SaliencyConfig":
+        """Return the `regions` config for a model's settings, or without them, `images`."""
+        ending = "_partial" if partial else ""
+        if settings is None:
+            return cls(name=f"images{ending}", description="Photos and masks.", partial=partial)
+        way, detail = settings.segmentation, settings.detail
+        usual = (way, detail) == (Settings.segmentation, Settings.detail)
+        return cls(
+            name=("regions" if usual else f"regions_{way}_{detail}") + ending,
+            description="Photos and masks at the working size, with their regions.",
+            segmentation=way,
+            detail=detail,
+            partial=partial,
+        )
+
+    def data_version(self) -> tfds.core.Version:
+        """The last number is a hash of the segmentation's settings, so none can be stale."""
+        if self.segmentation is None:
+            return tfds.core.Version(f"{FORMAT_VERSION}.0.0")
+        settings = fingerprint(segmentation.parameters(self.segmentation), self.detail)
+        return tfds.core.Version(f"{FORMAT_VERSION}.0.{int(settings[:8], 16)}")
+
+
+class Source(NamedTuple):
+    """A pair's files, as text that any worker's file system can open."""
+
+    name: str
+    photo: str
+    mask: str
+
+
+def features(config: SaliencyConfig) -> tfds.features.FeaturesDict:
+    def tensor(dtype: Any, *shape: int | None, encoding: str = "bytes") -> tfds.features.Tensor:
+        return tfds.features.Tensor(shape=shape, dtype=dtype, encoding=encoding)
+
+    common = {
+        "name": tfds.features.Text(),
+        "photo": tfds.features.Image(shape=(None, None, 3), encoding_format="png"),
+        "mask": tfds.features.Image(shape=(None, None, 1), encoding_format="png"),
+    }
+    if config.segmentation is None:
+        return tfds.features.FeaturesDict(common)
+    table = {
+        "level": tensor(np.int32, None),
+        "box": tensor(np.int32, None, 4),
+        "neighbourhood": tensor(np.int32, None, 4),
+        "area": tensor(np.int32, None),
+        "salient_fraction": tensor(np.float32, None),
+    }
+    lookups = {name: tensor(np.int32, None, None, encoding="zlib") for name in ("labels", "levels")}
+    return tfds.features.FeaturesDict(common | lookups | {"regions": table})
+
+
+def make_record(
+    source: Source, config: SaliencyConfig, read: Callable[[str], bytes]
+) -> tuple[str, dict[str, Any]]:
+    """Return the record's key and its content."""
+    photo = read_photo(read(source.photo), source.photo)
+    mask = read_mask(read(source.mask), source.mask)
+    name = source.name.encode(errors="backslashreplace").decode()
+    if config.segmentation is None:
+        fitted = cv2.resize(mask, photo.size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        salient = (fitted > SALIENT_ABOVE) * np.uint8(255)
+        return name, {"name": name, "photo": _png(photo.at_size(photo.size)), "mask": _png(salient)}
+
+    sample = make_sample(photo, mask > SALIENT_ABOVE, config.segmentation, config.detail)
+    regions = sample.regions
+    return name, {
+        "name": name,
+        "photo": _png(sample.pixels),
+        "mask": _png(sample.mask),
+        "labels": regions.labels,
+        "levels": regions.levels,
+        "regions": {
+            "level": regions.row_levels.astype(np.int32),
+            "box": regions.boxes,
+            "neighbourhood": regions.neighbourhoods,
+            "area": regions.areas.astype(np.int32),
+            "salient_fraction": regions.salient_fractions(sample.mask).astype(np.float32),
+        },
+    }
+
+
+def to_sample(record: dict[str, Any]) -> Sample:
+    # Copied, because the kernels would be compiled a second time for read-only arrays.
+    regions = Regions(np.array(record["labels"]), np.array(record["levels"]))
+    return Sample(record["photo"], record["mask"][..., 0], regions)
+
+
+def _png(pixels: Pixels) -> io.BytesIO:
+    ordered = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
+    return io.BytesIO(cv2.imencode(".png", ordered)[1].tobytes())
