@@ -1,6 +1,7 @@
 """Salient object detection by Multiscale Deep Features (Li and Yu, CVPR 2015)."""
 
 import os
+import platform
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 # Each takes effect only if it is set before its library loads.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+if platform.machine() in ("x86_64", "AMD64"):  # without it, the refiner trains several times slower
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 os.environ.setdefault("NO_GCE_CHECK", "true")
 
 __version__ = "0.1.0"

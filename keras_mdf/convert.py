@@ -3,12 +3,18 @@
 import sys
 from pathlib import Path
 
+from .agreement import FLOAT32_TOLERANCE, compare_runner
 from .graphs import write_onnx_graphs
 from .stage.errors import explain
+from .stage.onnx_runner import onnx_runner
 from .storage import load_model
 
 if __name__ == "__main__":
     try:
-        write_onnx_graphs(load_model(sys.argv[1]), Path(sys.argv[2]))
+        model, out = load_model(sys.argv[1]), Path(sys.argv[2])
+        write_onnx_graphs(model, out)
+        compare_runner(model, onnx_runner(out, model.settings.refiner)).require_within(
+            FLOAT32_TOLERANCE
+        )
     except Exception as error:  # the parent shows this line
         sys.exit(explain(error))

@@ -1,12 +1,23 @@
-"""Which device TensorFlow computes on."""
+"""Which device TensorFlow computes on, and in what precision."""
+
+import os
 
 import tensorflow as tf
+from llvmlite.binding import get_host_cpu_features
 
 from .stage.parallel import cores
 
 
 def has_gpu() -> bool:
     return bool(tf.config.list_physical_devices("GPU"))
+
+
+def fastest_precision() -> str:
+    """Return the Keras dtype policy in which this machine runs a frozen backbone fastest."""
+    if has_gpu():
+        return "mixed_float16"
+    onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
+    return "mixed_bfloat16" if onednn and get_host_cpu_features().get("avx512bf16") else "float32"
 
 
 def describe_device() -> str:

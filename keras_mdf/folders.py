@@ -8,10 +8,10 @@ from pathlib import Path
 
 from .stage.errors import MDFError
 from .stage.files import atomic, hidden_sibling, remove
-from .stage.manifest import MANIFEST_FILE
+from .stage.manifest import MANIFEST_FILE, Kind
 
 
-def check_destination(folder: Path, overwrite: bool) -> None:
+def check_destination(folder: Path, kind: Kind, overwrite: bool) -> None:
     """Refuse, before any long job, a folder that could not be written at its end."""
     if not folder.exists():
         parent = next(path for path in folder.absolute().parents if path.exists())
@@ -19,13 +19,14 @@ def check_destination(folder: Path, overwrite: bool) -> None:
             raise MDFError(f"{folder}: cannot be created, as {parent} is not a writable folder")
     elif not folder.is_dir():
         raise MDFError(f"{folder}: not a folder")
-    elif Path.cwd().is_relative_to(folder.resolve()):
-        raise MDFError(f"{folder}: is or holds the working folder; choose another --out")
+    elif Path.cwd().is_relative_to(folder.resolve()) or folder.is_mount():
+        raise MDFError(
+            f"{folder}: a mount or working folder cannot be replaced; name one inside it"
+        )
     elif any(folder.iterdir()):
-        if stored_kind(folder) is None:
-            raise MDFError(
-                f"{folder}: holds files that are no model or bundle; choose another --out"
-            )
+        if (held := stored_kind(folder)) != kind:
+            what = f"a {held} folder" if held else "other files"
+            raise MDFError(f"{folder}: already holds {what}; choose another --out")
         if not overwrite:
             raise MDFError(f"{folder}: already exists; pass --overwrite to replace it")
 
@@ -38,15 +39,15 @@ def stored_kind(folder: Path) -> str | None:
 
 
 @contextmanager
-def new_folder(folder: Path, overwrite: bool) -> Iterator[Path]:
+def new_folder(folder: Path, kind: Kind, overwrite: bool) -> Iterator[Path]:
     """Yield a draft to fill. Files that the user added to a replaced folder are kept."""
-    check_destination(folder, overwrite)
+    check_destination(folder, kind, overwrite)
     folder = folder.resolve()
     old = hidden_sibling(folder)
     with atomic(folder) as draft:
         draft.mkdir()
         yield draft
-        check_destination(folder, overwrite)
+        check_destination(folder, kind, overwrite)
         if stored_kind(folder):
             folder.rename(old)
     if old.exists():

@@ -1,6 +1,7 @@
 """The model's functions as TensorFlow graphs with named inputs, and those graphs as ONNX."""
 
 import logging
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,6 +63,8 @@ class GraphFunction:
     def write_onnx(self, path: Path) -> None:
         import tf2onnx
 
+        # Otherwise it copies the graph, weights and all, before each of its many passes.
+        os.environ.setdefault("TF2ONNX_CATCH_ERRORS", "false")
         logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)
         tf.get_logger().setLevel(logging.ERROR)
         model, _ = tf2onnx.convert.from_function(self.traced(), self.specs, opset=OPSET)

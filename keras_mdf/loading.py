@@ -8,17 +8,25 @@ from functools import cache
 from pathlib import Path
 
 from .cache import cache_folder, fingerprint, made_once
-from .model_folder import backbone_of, locate
+from .model_folder import backbone_of, locate, read_model_manifest
 from .presets import Device
 from .progress import say
-from .stage.bundle import load_bundle
+from .stage.bundle import load_bundle, read_bundle_manifest
 from .stage.errors import MDFError
 from .stage.files import PathLike
 from .stage.manifest import Manifest
 from .stage.onnx_runner import onnx_runner
-from .stage.predictor import Predictor
+from .stage.predictor import Predicts
 
-GRAPH_SOURCES = ("backbones/*.py", "features/*.py", "graphs.py", "head.py", "model.py", "refiner.py", "resampling.py", "onnx_*.py")  # fmt: skip
+GRAPH_SOURCES = (
+    "backbones/*.py",
+    "features/*.py",
+    "graphs.py",
+    "head.py",
+    "model.py",
+    "refiner.py",
+    "resampling.py",
+)
 
 
 def load(
@@ -28,19 +36,22 @@ def load(
     device: Device = "cpu",
     threads: int | None = None,
     server: str | None = None,
-) -> Predictor:
+) -> Predicts:
     """Return the predictor for a model folder or a bundle; by default, the shipped model.
 
     `detail` trades time for finer maps. `threads` is for one photo, and defaults to every core.
     `server` is a TF Serving address at which an export of this model is served.
     """
     folder = locate(model)
-    manifest = Manifest.read(folder)
+    manifest = read_bundle_manifest(folder, detail, server)
+    if manifest.kind.endswith("savedmodel") and not server:
+        from .saved_models import saved_model_predictor
+
+        return saved_model_predictor(folder, manifest, detail)
     if device == "gpu" and (manifest.kind != "model" or server):
-        raise MDFError(f"{folder}: only a local model folder can run on the GPU")
+        raise MDFError(f"{folder}: only a local model folder or SavedModel can run on the GPU")
     if manifest.kind != "model" or server:
         return load_bundle(folder, detail=detail, threads=threads, server=server)
-    manifest.verify_files(folder)
     if device == "gpu":
         from .devices import has_gpu
         from .graphs import keras_runner
@@ -49,12 +60,13 @@ def load(
         if not has_gpu():
             raise MDFError("TensorFlow sees no GPU; install the `gpu` extra, or use the CPU")
         return manifest.predictor(keras_runner(load_model(folder)), detail)
-    graphs = converted_graphs(folder, manifest)
+    graphs = converted_graphs(folder)
     return manifest.predictor(onnx_runner(graphs, manifest.settings.refiner, threads), detail)
 
 
-def converted_graphs(folder: Path, manifest: Manifest) -> Path:
+def converted_graphs(folder: Path) -> Path:
     """Return the cached folder with the model's ONNX graphs, converting them the first time."""
+    manifest = read_model_manifest(folder)
 
     def convert(draft: Path) -> None:
         backbone_of(folder, manifest)  # downloads here, where its progress can be seen

@@ -38,9 +38,7 @@ class MDF(keras.Model):
         self.head = Head(
             self.head_inputs(ops.zeros((1, self.descriptor_width))).shape[1], activation
         )
-        self.refiner: Any = (
-            Refiner(backbone.map_width, trainable=False) if settings.refiner else None
-        )
+        self.refiner: Any = Refiner(backbone.map_width) if settings.refiner else None
         if self.refiner is not None:
             self.refiner.trainable = False  # it trains on whole maps, after the head
         self.built = True

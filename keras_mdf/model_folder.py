@@ -37,6 +37,6 @@ def backbone_of(folder: Path, manifest: Manifest) -> Path:
     path = folder / BACKBONE_FILES[name]
     if not path.is_file():
         raise MDFError(
-            f"{folder}: its backbone's checksum is not the published one, and {path.name} is missing"
+            f"{folder}: {path.name} is missing, and its checksum is not the published backbone's"
         )
     return verify(path, manifest.backbone_sha256)

@@ -14,7 +14,7 @@ class Schedule:
     """How a model is trained. The defaults are the `fast` preset's."""
 
     seed: int = 0
-    epochs: int = 12
+    epochs: int = 10
     learning_rate: float = 1e-3
     regions_per_photo: int = 0
     """How many regions of each training photo are cropped; 0 means all. Pooling uses all."""

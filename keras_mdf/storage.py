@@ -52,7 +52,7 @@ def save_model(
     history: Sequence[dict[str, Any]],
     overwrite: bool = False,
 ) -> None:
-    with new_folder(folder, overwrite) as draft:
+    with new_folder(folder, "model", overwrite) as draft:
         trained = {name: value.numpy() for name, value in model.trained_variables().items()}
         write_tensors(draft / WEIGHTS_FILE, trained)
         if not is_published(model.settings.backbone, model.backbone.sha256):

@@ -21,5 +21,7 @@ def cache(
     for section in store.SECTIONS:
         if clear in (section, "all"):
             store.clear(section)
-    sizes = {section: f"{store.section_bytes(section) / 1e6:.1f} MB" for section in store.SECTIONS}
+    sizes = {
+        str(section): f"{store.section_bytes(section) / 1e6:.1f} MB" for section in store.SECTIONS
+    }
     print_facts({"folder": store.cache_root(), **sizes})

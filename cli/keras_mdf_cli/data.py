@@ -65,6 +65,7 @@ def prepare(
     load_tensorflow()
     from keras_mdf.progress import say
     from keras_mdf_tfds import preparing
+    from keras_mdf_tfds.base import SaliencyBuilder
     from keras_mdf_tfds.records import SaliencyConfig
 
     from .sources import DataSource
@@ -77,7 +78,9 @@ def prepare(
     settings = PRESETS[preset or "fast"].settings if config == "regions" else None
     source = DataSource(data, Path(masks) if masks else None, manual_dir, data_dir, allow_partial)
     if beam is not None and "://" in data:
-        builder = preparing.remote_builder(
+        from keras_mdf_tfds.remote import remote_builder
+
+        builder: SaliencyBuilder = remote_builder(
             data, masks, SaliencyConfig.of(settings, allow_partial), data_dir
         )
     else:

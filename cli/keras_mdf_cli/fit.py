@@ -63,7 +63,7 @@ def fit(
 
     start = None if init is None else locate(None if init == SHIPPED else init)
     chosen = choose(flags, start)
-    check_destination(out, overwrite)
+    check_destination(out, "model", overwrite)
     source = DataSource(data, masks, manual_dir, data_dir, allow_partial)
     source.benchmark()  # a mistyped name is refused before any download
     backbone_path = None if start else backbone_file(chosen.settings.backbone, weights)

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -42,6 +43,7 @@ def predict(
     from keras_mdf.stage import batch
     from keras_mdf.stage.parallel import share_cores
 
+    outcomes: Iterable[str | None]
     if beam is not None:
         from keras_mdf.beam import pipeline_options
         from keras_mdf.beam.predict import predict_on_beam

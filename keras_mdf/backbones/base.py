@@ -46,7 +46,9 @@ class Backbone(keras.layers.Layer):
 
     def blank(self) -> Tensor:
         """Return the prepared ImageNet mean, which replaces the pixels that a view hides."""
-        return self.prepare(np.float32(CAFFE_MEAN if self.pixels == "caffe" else IMAGENET_MEAN))
+        return self.prepare(
+            np.array(CAFFE_MEAN if self.pixels == "caffe" else IMAGENET_MEAN, np.float32)
+        )
 
     def vectors(self, images: Tensor) -> Tensor:
         """Return (N, vector_width) for square images of `crop_side`."""

@@ -63,7 +63,7 @@ class DINOv2(Backbone):
         return ops.reshape(patches, grid), taps[-1][:, 0]
 
     def tokens(self, images: Tensor, side: int) -> list[Tensor]:
-        """Return each tapped block's normalised tokens, class token first, for patches of `side`."""
+        """Return the tapped blocks' normalised tokens, class token first. `side` is a patch's."""
         tokens, taps = self._embed(images, side), []
         normalised = _normalise(tokens)
         for number, block in enumerate(self.blocks, start=1):

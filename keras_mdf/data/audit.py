@@ -1,4 +1,4 @@
-"""How hard a data set is, by HKU-IS's three tests (Li and Yu, section 4), and what is wrong in it."""
+"""How hard a data set is, by HKU-IS's three tests, and what is wrong in it."""
 
 from collections import defaultdict
 from collections.abc import Sequence

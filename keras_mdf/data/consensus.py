@@ -1,4 +1,4 @@
-"""Several people's masks made into one, as HKU-IS was (Li and Yu, section 4)."""
+"""Several people's masks made into one, as HKU-IS was."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,7 +20,7 @@ TABLE_FILE = "consistency.csv"
 
 
 def consistency(marks: np.ndarray) -> float:
-    """Return the pixels that everyone marked over those that anyone did; `marks` is (people, H, W)."""
+    """Return the pixels that all marked over those that any did. `marks` is (people, H, W)."""
     anyone = np.count_nonzero(marks.any(axis=0))
     return np.count_nonzero(marks.all(axis=0)) / anyone if anyone else 1.0
 
@@ -33,7 +33,7 @@ def majority(marks: np.ndarray) -> np.ndarray:
 def write_consensus(
     folders: Sequence[Path], out: Path, least: float = LEAST_CONSISTENCY
 ) -> list[dict[str, Any]]:
-    """Write the majority mask of each photo that is consistent enough, and return every photo's row."""
+    """Write the majority mask of each consistent photo, and return a row for every photo."""
     if len({folder.resolve() for folder in folders}) < max(len(folders), 2):
         raise MDFError("consensus needs two or more different folders, one for each person")
     if out.exists() and any(out.iterdir()):  # an earlier mask would pass for a kept one

@@ -5,7 +5,7 @@ from PIL import Image
 
 from ..stage.arrays import Pixels
 from ..stage.decoding import Encoded, decode
-from ..stage.photos import DEEP_MODES, photo_from_image
+from ..stage.photos import Photo, photo_from_image
 
 SALIENT_ABOVE = 128  # the field's threshold for graded and soft-edged masks
 LEAST_TINT = 48  # channels that differ by less are grey with compression noise
@@ -13,7 +13,7 @@ LEAST_TINT = 48  # channels that differ by less are grey with compression noise
 
 def read_mask(source: Encoded, name: str | None = None) -> Pixels:
     image = decode(source, name)
-    if image.mode.startswith("I") and image.mode in DEEP_MODES:
+    if image.mode.startswith("I"):
         samples = np.asarray(image)
         if samples.min() >= 0 and samples.max() <= 255:  # 8-bit values in a 16-bit file
             image = Image.fromarray(samples.astype(np.uint8))
@@ -22,14 +22,18 @@ def read_mask(source: Encoded, name: str | None = None) -> Pixels:
 
 
 def read_map(source: Encoded) -> Pixels:
-    """Read a saliency map. Unlike in a mask, a brightest value of 1 means nearly nothing."""
-    image = decode(source)
-    return np.asarray(image) if image.mode == "L" else _salience(image)
+    """Read a saliency map, or a cut-out's alpha. Unlike a mask, it is never rescaled."""
+    photo = _without_profile(decode(source))
+    return np.ascontiguousarray(photo.pixels[..., 1]) if photo.alpha is None else photo.alpha
+
+
+def _without_profile(image: Image.Image) -> Photo:
+    image.info.pop("icc_profile", None)  # the values are labels, not colours
+    return photo_from_image(image)
 
 
 def _salience(image: Image.Image) -> Pixels:
-    image.info.pop("icc_profile", None)  # the values are labels, not colours
-    photo = photo_from_image(image)
+    photo = _without_profile(image)
     red, green, blue = np.moveaxis(photo.pixels, -1, 0)
     brightest = np.maximum(np.maximum(red, green), blue)
     if photo.alpha is not None:
@@ -37,10 +41,15 @@ def _salience(image: Image.Image) -> Pixels:
         # Transparency marks the object, unless the opaque part is itself a black and white mask.
         black, white = np.count_nonzero(opaque < 8), np.count_nonzero(opaque > 247)
         if not (black and white and black + white > 0.9 * opaque.size):
-            return photo.alpha
+            return photo.alpha if opaque.size else _stretched(photo.alpha)
         return np.minimum(brightest, photo.alpha)
     if (brightest - np.minimum(np.minimum(red, green), blue)).max() < LEAST_TINT:
         return brightest
     # Labelling tools paint objects in any colour on black, often at half brightness.
-    lit = brightest > LEAST_TINT
-    return np.minimum(brightest * (255 / np.percentile(brightest[lit], 25)), 255).astype(np.uint8)
+    return _stretched(brightest)
+
+
+def _stretched(paint: Pixels) -> Pixels:
+    if not (lit := paint[paint >= LEAST_TINT]).size:
+        return paint
+    return np.minimum(paint * (255 / np.percentile(lit, 25)), 255).astype(np.uint8)

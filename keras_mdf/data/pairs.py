@@ -95,7 +95,7 @@ def shape_problem(pair: Pair) -> str | None:
         return str(error)
     if same_shape(photo, mask):
         return None
-    return f"{pair.mask}: is {mask[1]}x{mask[0]}, but {pair.photo.name} is {photo[1]}x{photo[0]} upright"
+    return f"{pair.mask}: is {mask[1]}x{mask[0]}, but {pair.photo.name} is {photo[1]}x{photo[0]}"
 
 
 def check_shapes(pairs: Iterable[Pair]) -> None:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
 
 from ..stage.arrays import Pixels
 from ..stage.photos import Photo, resize
@@ -27,7 +29,9 @@ class Samples(Protocol):
     def __iter__(self) -> Iterator[Sample]: ...
 
 
-def make_sample(photo: Photo, mask: Pixels, segmentation: Segmentation, detail: int) -> Sample:
+def make_sample(
+    photo: Photo, mask: NDArray[Any], segmentation: Segmentation, detail: int
+) -> Sample:
     """`mask` is True or non-zero where the photo is salient."""
     size = working_size(*photo.size, detail)
     pixels = photo.at_size(size)

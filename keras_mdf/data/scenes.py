@@ -41,9 +41,8 @@ def _noise(generator: np.random.Generator, height: int, width: int) -> Floats:
     grain = max(1.0, np.exp(generator.uniform(-1, 3)))
     shape = (int(height / grain) + 1, int(width / grain) + 1, generator.choice([1, 3]))
     coarse = generator.normal(0, np.exp(generator.uniform(0.5, 4.3)), shape)
-    return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC).reshape(
-        height, width, -1
-    )
+    fine = cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
+    return np.asarray(fine).reshape(height, width, -1)
 
 
 def scene(generator: np.random.Generator, height: int, width: int) -> tuple[Pixels, Pixels]:
@@ -61,7 +60,7 @@ def scene(generator: np.random.Generator, height: int, width: int) -> tuple[Pixe
         centre = generator.uniform(0.25, 0.75, 2) * (width, height)
         outline = centre + radii[:, None] * np.column_stack([np.cos(turns), np.sin(turns)])
         shape = cv2.fillPoly(np.zeros_like(mask), [outline.astype(np.int32)], (255,)) > 0
-        colour = generator.permutation([200, 0, generator.integers(200)]).astype(np.uint8)
+        colour = generator.permutation([200, 0, int(generator.integers(200))]).astype(np.uint8)
         photo[shape] = (ground(generator, height, width) // 5 + colour)[shape]
         mask[shape] = 255
     return photo, mask

@@ -9,7 +9,7 @@ from ..progress import track
 from ..stage.arrays import Pixels, to_bytes
 from ..stage.errors import MDFError
 from ..stage.parallel import parallel_map
-from ..stage.predictor import Predictor
+from ..stage.predictor import Predicts
 from .metrics import Scores, score_map
 
 MapSource = Callable[[Pair], Pixels]
@@ -22,7 +22,7 @@ def evaluate(pairs: Sequence[Pair], map_of: MapSource, workers: int | None = Non
     return Scores(list(track(scored, "Scoring", len(pairs))))
 
 
-def predicted_maps(predictor: Predictor) -> MapSource:
+def predicted_maps(predictor: Predicts) -> MapSource:
     return lambda pair: to_bytes(predictor.predict(pair.photo))
 
 

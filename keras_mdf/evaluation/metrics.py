@@ -31,7 +31,7 @@ class MapScore:
 def score_map(saliency: Pixels, mask: Pixels, thorough: bool = True) -> MapScore:
     """Score an 8-bit map. Without `thorough`, the three slow structural scores are left out."""
     if saliency.shape != mask.shape:
-        saliency = cv2.resize(saliency, mask.shape[::-1])
+        saliency = np.asarray(cv2.resize(saliency, mask.shape[::-1]))
     truth, values = mask > SALIENT_ABOVE, saliency / 255
     # Published scores stretch each map to span 0 to 1. Where nothing is salient, that would turn
     # a rightly dark map into a bright one.
@@ -44,8 +44,8 @@ def score_map(saliency: Pixels, mask: Pixels, thorough: bool = True) -> MapScore
     hits, union = np.count_nonzero(chosen & truth), np.count_nonzero(half | truth)
     scores = {
         "adaptive_f": f_measure.cal_adaptive_fm(values, truth),
-        "precision": hits / max(np.count_nonzero(chosen), 1),
-        "recall": hits / max(np.count_nonzero(truth), 1),
+        "precision": hits / (np.count_nonzero(chosen) or 1),
+        "recall": hits / (np.count_nonzero(truth) or 1),
         "mae": sod.MAE().cal_mae(values, truth),
         "iou": np.count_nonzero(half & truth) / union if union else 1.0,
     }

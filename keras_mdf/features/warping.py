@@ -35,7 +35,8 @@ class Warper:
 
         across = _sources(left, right, width)
         columns = ops.transpose(overlaps(across, across + 1, self.width), (0, 2, 1))
-        return ops.transpose(ops.matmul(rows, columns[None]), (1, 2, 3, 0)) + self.blank
+        planes = ops.matmul(rows, columns[None]) + ops.reshape(self.blank, (3, 1, 1, 1))
+        return ops.transpose(planes, (1, 2, 3, 0))
 
 
 def _sources(start: Tensor, end: Tensor, count: int) -> Tensor:

@@ -13,7 +13,7 @@ from .files import write_bytes
 from .outputs import is_our_output, render
 from .parallel import parallel_map
 from .photos import read_photo
-from .predictor import Predictor
+from .predictor import Predicts
 from .settings import OutputFormat
 
 
@@ -74,7 +74,7 @@ def refuse_overwriting(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
 
 
 def run(
-    predictor: Predictor, jobs: Sequence[Job], output_format: OutputFormat, workers: int
+    predictor: Predicts, jobs: Sequence[Job], output_format: OutputFormat, workers: int
 ) -> Iterator[str | None]:
     """Do the jobs, and yield for each its error line, or None. A bad photo stops no other."""
 

@@ -7,7 +7,7 @@ from .arrays import Floats, Pixels
 from .photos import Photo, resize
 
 ESTIMATE_SIDE = 640  # the two colour fields are smooth, so they are estimated at this size
-BLUR_WINDOWS = (61, 7)
+BLUR_WINDOWS = ((61, 1e-4), (7, 0.1))  # each with the evidence that it must outweigh
 BAND_ROWS = 256  # rows handled at once, which bounds memory
 
 
@@ -40,13 +40,13 @@ def _colour_fields(pixels: Pixels, alpha: Pixels) -> tuple[Floats, Floats]:
 
     def spread(weights: Floats) -> Floats:
         field = colours
-        for side in BLUR_WINDOWS:  # the narrow window wins wherever it has evidence
-            evidence = cv2.blur(weights, (side, side))[..., None]
-            field = (cv2.blur(colours * weights, (side, side)) + 1e-3 * field) / (evidence + 1e-3)
+        for side, doubt in BLUR_WINDOWS:  # the narrow window wins wherever it has evidence
+            evidence = cv2.blur(weights, (side, side))[..., None] + doubt
+            field = (cv2.blur(colours * weights, (side, side)) + doubt * field) / evidence
         return field
 
     # The power leaves out mixed pixels, which would carry one colour into the other's field.
-    return spread(cover**8), spread((1 - cover) ** 8)
+    return spread(cover**16), spread((1 - cover) ** 16)
 
 
 def _unmix(mixed: Floats, cover: Floats, foreground: Floats, background: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from .coherence import Coherence
 from .errors import MDFError
-from .files import verify
+from .files import verify, write_bytes
 from .fusion import Fusion
 from .predictor import Predictor, Runner
 from .settings import Settings
@@ -26,11 +26,15 @@ class Manifest:
     fusion: Fusion
     backbone_sha256: str
     weights_sha256: str
-    """Of the trained weights. A served graph reports it, and so proves which model it is."""
     files: dict[str, str] = field(default_factory=dict)
     """The SHA-256 of each file beside the manifest that loading reads."""
     record: dict[str, Any] = field(default_factory=dict)
     """For people: the data, the schedule and the validation scores."""
+
+    @property
+    def model_id(self) -> str:
+        """What a served graph reports, to prove which model it is."""
+        return f"{self.backbone_sha256[:16]}-{self.weights_sha256[:16]}"
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -53,7 +57,7 @@ class Manifest:
         if any(Path(name).name != name for name in stored["files"]):
             raise ValueError("it lists a file outside its folder")
         fusion = stored["fusion"] | {"weights": tuple(map(float, stored["fusion"]["weights"]))}
-        parts = {
+        parts: dict[str, Any] = {
             "settings": Settings(**stored["settings"]),
             "coherence": Coherence(**stored["coherence"]),
             "fusion": Fusion(**fusion),
@@ -62,7 +66,7 @@ class Manifest:
 
     def write(self, folder: Path) -> None:
         stored = {"format_version": FORMAT_VERSION, **asdict(self)}
-        (folder / MANIFEST_FILE).write_text(json.dumps(stored, indent=2) + "\n")
+        write_bytes(folder / MANIFEST_FILE, (json.dumps(stored, indent=2) + "\n").encode())
 
     def verify_files(self, folder: Path) -> None:
         for name, checksum in self.files.items():

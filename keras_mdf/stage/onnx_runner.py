@@ -2,17 +2,18 @@
 
 from pathlib import Path
 
-import onnxruntime
-
 from .arrays import Tensors
 from .parallel import cores
 from .predictor import Runner
 
 SCORE_FILE, REFINE_FILE = "score.onnx", "refine.onnx"
+STANDALONE_FILE = "standalone.onnx"
 
 
 class OnnxGraph:
     def __init__(self, path: Path, threads: int | None = None) -> None:
+        import onnxruntime  # here, as a TF Serving client is installed without it
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or cores()
         options.log_severity_level = 4  # errors are raised as well as logged

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -16,6 +17,10 @@ from .upsampling import upsample
 from .views import distinct_rows, graph_inputs
 
 Graph = Callable[[Tensors], Tensors]
+
+
+class Predicts(Protocol):
+    def predict(self, photo: PhotoSource) -> Floats: ...
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,11 @@ from .arrays import Integers, Pixels
 from .hierarchy import SIZE_EXPONENT, level_sizes, merge_levels
 from .regions import Regions
 from .settings import CELL, MOST_ELONGATION, Segmentation
-from .superpixels import STEPS_PER_UNIT, pixel_graph, smooth, superpixels
+from .superpixels import pixel_graph, smooth, superpixels
 
 REVISION = 1  # raise it when the code, and not just a number below, changes the regions
+# Large superpixels are sensitive to the order of near ties; the hierarchy's small ones are not.
+RESOLUTIONS = {"hierarchy": 16, "independent": 256}
 LAB_SIGMA = 0.5
 LAB_SCALE = 12.0
 MOST_SUPERPIXELS = 5000  # sets their least area, whatever the working size
@@ -33,7 +35,7 @@ def parameters(method: Segmentation) -> tuple[object, ...]:
         own: object = LAB_SIGMA, LAB_SCALE, MOST_SUPERPIXELS, SIZE_EXPONENT, level_sizes().tolist()
     else:
         own = INDEPENDENT_RUNS
-    return method, REVISION, STEPS_PER_UNIT, CELL, MOST_ELONGATION, own
+    return method, REVISION, RESOLUTIONS[method], CELL, MOST_ELONGATION, own
 
 
 def _hierarchy(pixels: Pixels) -> Regions:
@@ -42,7 +44,7 @@ def _hierarchy(pixels: Pixels) -> Regions:
     lab[..., 0] *= 100 / 255
     lab = smooth(lab, LAB_SIGMA)
     least_area = lab[..., 0].size // MOST_SUPERPIXELS
-    labels = superpixels(pixel_graph(lab, diagonals=False), LAB_SCALE, least_area)
+    labels = superpixels(pixel_graph(lab, False, RESOLUTIONS["hierarchy"]), LAB_SCALE, least_area)
     levels = merge_levels(labels, lab, level_sizes())
     return _regroup(levels, levels[0], labels)
 
@@ -50,7 +52,10 @@ def _hierarchy(pixels: Pixels) -> Regions:
 def _independent(pixels: Pixels) -> Regions:
     colours = pixels.astype(np.float32)
     sigmas = {sigma for sigma, _, _ in INDEPENDENT_RUNS}
-    graphs = {sigma: pixel_graph(smooth(colours, sigma), diagonals=True) for sigma in sigmas}
+    graphs = {
+        sigma: pixel_graph(smooth(colours, sigma), True, RESOLUTIONS["independent"])
+        for sigma in sigmas
+    }
     maps = np.stack([superpixels(graphs[sigma], k, area) for sigma, k, area in INDEPENDENT_RUNS])
     levels = maps.reshape(len(maps), -1)
     # Pixels share a base label when they share a region in every run.

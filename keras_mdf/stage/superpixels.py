@@ -8,8 +8,6 @@ from numba import njit
 
 from .arrays import Floats, Integers
 
-STEPS_PER_UNIT = 16  # edge weights are rounded this finely, so that a counting sort orders them
-
 
 class PixelGraph(NamedTuple):
     """Edges between neighbouring pixels, lightest first."""
@@ -24,9 +22,12 @@ def smooth(colours: Floats, sigma: float) -> Floats:
     return np.asarray(cv2.GaussianBlur(colours, (0, 0), sigma, borderType=cv2.BORDER_REFLECT))
 
 
-def pixel_graph(colours: Floats, diagonals: bool) -> PixelGraph:
-    """Join each pixel of (H, W, 3) `colours` to 4 neighbours, or 8, by colour distance."""
-    first, second, weights = _sorted_edges(colours, 4 if diagonals else 2)
+def pixel_graph(colours: Floats, diagonals: bool, resolution: int) -> PixelGraph:
+    """Join each pixel of (H, W, 3) `colours` to 4 neighbours, or 8, by colour distance.
+
+    Distances are rounded to 1 / `resolution`, so that a counting sort can order them.
+    """
+    first, second, weights = _sorted_edges(colours, 4 if diagonals else 2, resolution)
     return PixelGraph(first, second, weights, (colours.shape[0], colours.shape[1]))
 
 
@@ -38,7 +39,9 @@ def superpixels(graph: PixelGraph, scale: float, least_area: int) -> Integers:
 
 
 @njit(nogil=True, cache=True)
-def _sorted_edges(colours: Floats, directions: int) -> tuple[Integers, Integers, Floats]:
+def _sorted_edges(
+    colours: Floats, directions: int, resolution: int
+) -> tuple[Integers, Integers, Floats]:
     height, width, _ = colours.shape
     down, across = (0, 1, 1, 1), (1, 0, 1, -1)
     steps = np.full((height, width, directions), -1, np.int32)
@@ -50,7 +53,7 @@ def _sorted_edges(colours: Floats, directions: int) -> tuple[Integers, Integers,
                     squared = np.float32(0)
                     for channel in range(3):
                         squared += (colours[y, x, channel] - colours[v, u, channel]) ** 2
-                    steps[y, x, direction] = int(np.sqrt(squared) * STEPS_PER_UNIT + 0.5)
+                    steps[y, x, direction] = int(np.sqrt(squared) * resolution + 0.5)
 
     by_pixel = steps.reshape(height * width, directions)
     place = np.zeros(steps.max() + 2, np.int32)
@@ -68,7 +71,7 @@ def _sorted_edges(colours: Floats, directions: int) -> tuple[Integers, Integers,
                 place[step] += 1
                 first[edge] = pixel
                 second[edge] = pixel + down[direction] * width + across[direction]
-                weights[edge] = step / STEPS_PER_UNIT
+                weights[edge] = step / resolution
     return first, second, weights
 
 

@@ -52,6 +52,6 @@ def _background(sample: Sample, generator: np.random.Generator) -> Pixels | None
         return None
     reach = int(generator.uniform(LEAST_PATCH / 2, room[y, x] - 1))
     patch = sample.pixels[y - reach : y + reach, x - reach : x + reach]
-    extra = generator.integers(0, 8 * reach) * (generator.random() < 0.7)
+    extra = int(generator.integers(0, 8 * reach)) * (generator.random() < 0.7)
     tiled = np.pad(patch, ((0, extra), (0, extra * 4 // 3), (0, 0)), "symmetric")
     return np.repeat(tiled[..., 1:2], 3, axis=2) if generator.random() < 0.25 else tiled

@@ -11,7 +11,7 @@ import numpy as np
 from ..backbones import read_backbone
 from ..cache import cache_folder, fingerprint, made_once
 from ..data.samples import Sample, Samples
-from ..devices import has_gpu
+from ..devices import fastest_precision, has_gpu
 from ..graphs import encode_graph
 from ..loading import graph_code
 from ..model import MDF
@@ -50,7 +50,10 @@ class FeatureCache:
         self.folder = cache_folder("features")
         self.settings = settings = model.settings
         self.pooled = settings.features == "pooled"
-        self.precision = "mixed_float16" if has_gpu() else "float32"
+        # onnxruntime is the faster on a transformer, and TensorFlow on convolutions.
+        self.on_onnx = self.pooled and settings.backbone == "dinov2" and not has_gpu()
+        can_mix = settings.backbone != "custom" and model.backbone.file and not self.on_onnx
+        self.precision = fastest_precision() if can_mix else "float32"
         layers = settings.backbone, settings.layer, settings.tune, settings.pixels
         views = settings.features, None if self.pooled else settings.views
         self.encoder_key = fingerprint(
@@ -66,7 +69,7 @@ class FeatureCache:
         if not any(missing):
             say("The features are cached")
             return entries
-        workers, threads = (1, None) if has_gpu() else share_cores(sum(missing))
+        workers, threads = share_cores(sum(missing))
         encode = self._encoder(threads)
 
         def absent(group: Group, paths: list[Path]) -> Iterator[tuple[Sample, Path]]:
@@ -79,7 +82,8 @@ class FeatureCache:
             for sample, path in absent(group, paths):
                 started = time.monotonic()
                 self._write(encode, sample, path, group)
-                seconds += (time.monotonic() - started) * count / workers
+                # TensorFlow spreads even one photo over every core.
+                seconds += (time.monotonic() - started) * count / (workers if self.on_onnx else 1)
                 size += path.stat().st_size * (count - 1)
                 break
         self._announce(seconds, training_seconds, size)
@@ -97,21 +101,25 @@ class FeatureCache:
     def _announce(self, seconds: float, training_seconds: float | None, size: float) -> None:
         training = f", {duration(training_seconds)} for training" if training_seconds else ""
         say(
-            f"Expecting about {duration(seconds)} for features{training}, and {size / 1e9:.2f} GB in {self.folder}"
+            f"Expecting about {duration(seconds)} for features{training}, "
+            f"and {size / 1e9:.2f} GB of disk in {self.folder}"
         )
         if (free := shutil.disk_usage(self.folder).free) < size * DISK_MARGIN:
             raise MDFError(
-                f"{self.folder}: needs {size * DISK_MARGIN / 1e9:.1f} GB, and {free / 1e9:.1f} GB is "
-                "free; set KERAS_MDF_CACHE to a larger disk, or train on less with --limit"
+                f"{self.folder}: needs {size * DISK_MARGIN / 1e9:.1f} GB, and {free / 1e9:.1f} "
+                "GB is free; set KERAS_MDF_CACHE to a larger disk, or use --limit"
             )
 
     def _encoder(self, threads: int | None) -> Graph:
-        if has_gpu():
-            file = self.model.backbone.file
-            mixed = file and MDF(self.settings, read_backbone(self.settings, file, self.precision))
-            return encode_graph(mixed or self.model).on_arrays()
+        model = self.model
+        if self.precision != "float32" and model.backbone.file:
+            model = MDF(
+                self.settings, read_backbone(self.settings, model.backbone.file, self.precision)
+            )
+        if not self.on_onnx:
+            return encode_graph(model).on_arrays()
         path = cache_folder("graphs") / f"{fingerprint(self.encoder_key, graph_code())}.onnx"
-        return OnnxGraph(made_once(path, encode_graph(self.model).write_onnx), threads)
+        return OnnxGraph(made_once(path, encode_graph(model).write_onnx), threads)
 
     def _path(self, sample: Sample, group: Group) -> Path:
         sampled = group.regions_per_photo and not self.pooled

@@ -32,8 +32,8 @@ from .empty_scenes import EmptyScenes
 from .estimate import training_seconds
 from .feature_cache import Entry, FeatureCache, Group
 from .head_training import CachedScorer, adapt_head, train_head
-from .region_samples import RegionSamples
 from .refiner_training import train_refiner, write_coarse_maps
+from .region_samples import RegionSamples
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def fit(
 
     `weights` is the backbone's file, and `init` a model folder to fine-tune.
     """
-    check_destination(out, overwrite)
+    check_destination(out, "model", overwrite)
     start = read_model_manifest(init) if init else None
     backbone_path = (
         backbone_of(init, start) if init and start else backbone_file(settings.backbone, weights)
@@ -110,7 +110,8 @@ def cache_features(
 ) -> list[list[Path]]:
     """Return the cache entries to train on, those to validate on, and those of `others`."""
     say(
-        f"Training on {len(data.train)} photos, validating on {len(data.validation)} ({describe_device()})"
+        f"Training on {len(data.train)} photos, validating on {len(data.validation)}. "
+        f"Device: {describe_device()}"
     )
     empty = EmptyScenes(
         data.train, round(schedule.empty_scenes * len(data.train)), model.settings, schedule.seed

@@ -1,6 +1,5 @@
 """Training the head on region samples, and scoring cached photos with it."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np

@@ -59,7 +59,7 @@ def train(
             loss, val_loss = logs["loss"][0], logs["val_loss"][0]
             if not math.isfinite(loss + val_loss):
                 raise MDFError(
-                    f"the {phase}'s loss is {loss}; check the backbone's --pixels, or lower --learning-rate"
+                    f"the {phase}'s loss is {loss}; check --pixels, or lower --learning-rate"
                 )
             if val_loss < losses[:, 1].min(initial=np.inf):
                 saved |= _values(trained, "best")
@@ -67,7 +67,8 @@ def train(
             saved |= _values(state, "state") | {"losses": losses}
             write_tensors(checkpoint, saved)
             say(
-                f"{phase.capitalize()}: epoch {len(losses)}/{epochs}, loss {loss:.4f}, validation {val_loss:.4f}"
+                f"{phase.capitalize()}: epoch {len(losses)}/{epochs}, "
+                f"loss {loss:.4f}, validation {val_loss:.4f}"
             )
     _assign(trained, saved, "best")
     return [

@@ -40,7 +40,7 @@ class RegionSamples:
         self.model, self.pooled = model, model.settings.features == "pooled"
         self.visits: list[Path] = []
         for path in entries:
-            useful = np.count_nonzero(read_tensors(path, ["importance"])["importance"])
+            useful = int(np.count_nonzero(read_tensors(path, ["importance"])["importance"]))
             # Each crop cost a pass of its own, so an epoch makes room for all of them.
             self.visits += [path] * (
                 min(useful, 1) if self.pooled else math.ceil(useful / SAMPLES_PER_VISIT)

@@ -19,8 +19,10 @@ from .records import SaliencyConfig, Source, features, make_record
 SHUFFLE_BUFFER_BYTES = 32 * 2**20  # TFDS would hold a gigabyte of records in memory
 
 
-class SaliencyBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[misc,call-arg]
+class SaliencyBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     VERSION = SaliencyConfig.of(None).data_version()
+    outdated = False
+    """Whether the stored records were made from other files than those there now."""
 
     @functools.cached_property
     def canonical_version(self) -> tfds.core.Version:

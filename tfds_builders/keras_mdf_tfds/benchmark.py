@@ -35,7 +35,7 @@ class Benchmark(SaliencyBuilder, skip_registration=True):  # type: ignore[call-a
         """Return the pairs in the folders that hold `split`."""
         raise NotImplementedError
 
-    def names(self, files: Finder, split: str) -> Sequence[str] | None:  # noqa: ARG002
+    def names(self, files: Finder, split: str) -> Sequence[str] | None:
         """Return the names in `split`, where they are known."""
         return None
 

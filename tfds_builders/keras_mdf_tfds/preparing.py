@@ -1,20 +1,23 @@
 """Region samples for training: prepared once through TFDS, then read as often as needed."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import tensorflow_datasets as tfds
 
-from keras_mdf.cache import cache_folder, lock
-from keras_mdf.data.pairs import Pair
+from keras_mdf.cache import cache_folder, fingerprint, lock
+from keras_mdf.data.folders import WHOLE, DataSet
+from keras_mdf.data.pairs import Pair, check_shapes
 from keras_mdf.data.samples import Sample
 from keras_mdf.stage.errors import MDFError
 from keras_mdf.stage.files import remove
 from keras_mdf.stage.settings import Settings
 
 from .base import SaliencyBuilder, content_of, sources_of
+from .benchmark import Benchmark
 from .folder import SaliencyFolder
 from .records import SaliencyConfig, to_sample
 
@@ -65,14 +68,41 @@ def prepare_pairs(pairs: Sequence[Pair], settings: Settings) -> PreparedSamples:
     return PreparedSamples(prepare(builder), "train")
 
 
+def builder_for(
+    data: DataSet, benchmark: type[Benchmark] | None, config: SaliencyConfig, data_dir: str | None
+) -> SaliencyBuilder:
+    """Return the builder for a whole data set. Records made from other files are dropped."""
+    splits = {split: pairs for split, pairs in data.splits.items() if pairs}
+    content = {split: content_of(pairs) for split, pairs in splits.items()}
+    if benchmark is None:
+        check_shapes(data.split(WHOLE))
+        # TFDS keeps the name `all` for itself.
+        sources = {
+            "train" if split == WHOLE else split: sources_of(pairs)
+            for split, pairs in splits.items()
+        }
+        return SaliencyFolder(
+            splits=sources, content=fingerprint(content), config=config, data_dir=data_dir
+        )
+    builder = benchmark(config=config, data_dir=data_dir)
+    builder.outdated = builder.info.metadata.get("content", content) != content
+    return builder
+
+
 def prepare(builder: SaliencyBuilder, **options: Any) -> SaliencyBuilder:
     """Prepare the builder with these `DownloadConfig` options, safely beside other processes."""
     import tensorflow as tf
 
     tfds.disable_progress_bar()
-    config = tfds.download.DownloadConfig(**options)
+    if builder.outdated:
+        options["download_mode"] = tfds.GenerateMode.REUSE_CACHE_IF_EXISTS
+
+    def run() -> None:
+        with redirect_stdout(None):  # TFDS narrates there, where our results go
+            builder.download_and_prepare(download_config=tfds.download.DownloadConfig(**options))
+
     if "://" in builder.data_dir:
-        builder.download_and_prepare(download_config=config)
+        run()
         return builder
     target = Path(builder.data_dir)
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -82,7 +112,7 @@ def prepare(builder: SaliencyBuilder, **options: Any) -> SaliencyBuilder:
         if target.exists():  # another process may have finished it since the builder was made
             builder.info.read_from_directory(target)
         try:
-            builder.download_and_prepare(download_config=config)
+            run()
         except tf.errors.OpError as error:
             raise MDFError(f"{target}: could not be written: {error.message}") from error
     return builder
@@ -97,7 +127,7 @@ def region_dataset(
     """
     from keras_mdf.training import region_samples
 
-    config, wanted = builder.builder_config, SaliencyConfig.of(model.settings)
-    if (config.segmentation, config.detail) != (wanted.segmentation, wanted.detail):
-        raise MDFError(f"this model needs the config {wanted.name}, not {config.name}")
+    wanted = SaliencyConfig.of(model.settings)
+    if builder.version != wanted.data_version():
+        raise MDFError(f"{builder.data_dir}: this model needs records of the config {wanted.name}")
     return region_samples.region_dataset(model, PreparedSamples(builder, split), **options)

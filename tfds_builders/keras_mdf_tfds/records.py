@@ -22,7 +22,9 @@ FORMAT_VERSION = 1
 
 
 @dataclass(eq=False)
-class SaliencyConfig(tfds.core.BuilderConfig):  # type: ignore[misc]
+class SaliencyConfig(tfds.core.BuilderConfig):
+    name: str
+    description: str | None = None
     segmentation: Segmentation | None = None
     """None stores the photo and mask alone, at full size."""
     detail: int = Settings.detail

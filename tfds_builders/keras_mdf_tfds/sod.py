@@ -19,7 +19,8 @@ class Sod(Benchmark):
     HOMEPAGE = PAGE
     CITATION = """@inproceedings{movahedi2010design,
   author = {Movahedi, V. and Elder, J.},
-  title = {Design and Perceptual Validation of Performance Measures for Salient Object Segmentation},
+  title = {Design and Perceptual Validation of Performance Measures
+           for Salient Object Segmentation},
   booktitle = {CVPR Workshops},
   year = {2010}
 }"""

@@ -1,0 +1,85 @@
+"""The README of each kind of bundle. Its commands run from the bundle's folder."""
+
+from pathlib import Path
+
+from keras_mdf.stage.files import write_bytes
+from keras_mdf.stage.manifest import Kind, Manifest
+
+SERVE = """\
+docker run --rm -p 127.0.0.1:8501:8501 -v "$PWD:/models/mdf:ro" -e MODEL_NAME=mdf tensorflow/serving
+"""  # fmt: skip
+
+TEXTS: dict[Kind, str] = {
+    "onnx": """\
+The ONNX graphs score regions and refine edges. The package in `stage` does the rest, and needs
+neither TensorFlow nor Keras.
+
+```sh
+pip install ./stage
+mdf-stage . photo.jpg --out out
+```
+
+```python
+import mdf_stage
+
+saliency = mdf_stage.load(".").predict("photo.jpg")  # float32 (H, W), 0 to 1
+```
+""",
+    "savedmodel": f"""\
+TF Serving runs the newest numbered folder. The package in `stage` is its client: it segments the
+photo, calls the server, and does the rest. It needs neither TensorFlow nor Keras.
+
+```sh
+{SERVE}```
+
+```sh
+pip install ./stage
+mdf-stage . photo.jpg --out out --server http://localhost:8501
+```
+
+```python
+import mdf_stage
+
+saliency = mdf_stage.load(".", server="http://localhost:8501").predict("photo.jpg")
+```
+""",
+    "standalone-onnx": """\
+`standalone.onnx` takes `photos`, uint8 RGB (batch, height, width, 3), and returns `maps`, float32
+(batch, height, width) from 0 to 1.
+
+```sh
+pip install onnxruntime pillow
+```
+
+```python
+import numpy as np
+import onnxruntime
+from PIL import Image, ImageOps
+
+photo = ImageOps.exif_transpose(Image.open("photo.jpg")).convert("RGB")
+session = onnxruntime.InferenceSession("standalone.onnx")
+saliency = session.run(["maps"], {"photos": np.asarray(photo)[None]})[0][0]
+```
+""",
+    "standalone-savedmodel": f"""\
+TF Serving runs the newest numbered folder. It takes JPEG or PNG files, and returns for each a
+grey PNG mask of the upright photo's size.
+
+```sh
+{SERVE}```
+
+```sh
+printf '{{"instances": [{{"b64": "%s"}}]}}' "$(base64 < photo.jpg | tr -d '\\n')" |
+  curl -sS --fail-with-body --data-binary @- http://localhost:8501/v1/models/mdf:predict |
+  tr -d ' \\n' | cut -d '"' -f 6 | base64 -d > mask.png
+```
+""",
+}
+
+
+def write_readme(manifest: Manifest, folder: Path) -> None:
+    text = (
+        "# Salient object detection\n\n"
+        "Exported by keras-mdf; `manifest.json` describes the model. Run these in this folder.\n\n"
+    )
+    write_bytes(folder / "README.md", (text + TEXTS[manifest.kind]).encode())

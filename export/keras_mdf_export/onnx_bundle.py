@@ -1,0 +1,52 @@
+"""The ONNX files of a bundle."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from keras_mdf.agreement import FLOAT32_TOLERANCE, Difference, check_photos, compare_runner
+from keras_mdf.graphs import GraphFunction
+from keras_mdf.loading import converted_graphs
+from keras_mdf.model import MDF
+from keras_mdf.stage.manifest import Manifest
+from keras_mdf.stage.onnx_runner import STANDALONE_FILE, OnnxGraph, onnx_runner
+
+from .choices import Precision
+from .precision import shrink_weights
+from .standalone import standalone_graph
+
+# Rounded weights move an outline by a pixel, so only the mean can be held tight.
+TOLERANCES: dict[Precision, Difference] = {
+    "float32": FLOAT32_TOLERANCE,
+    "float16": Difference(0.1, 1e-3),
+    "int8": Difference(0.75, 0.02),
+}
+
+
+def write_onnx(
+    model: MDF, model_folder: Path, manifest: Manifest, precision: Precision, folder: Path
+) -> Difference:
+    standalone = (
+        standalone_graph(model, manifest.settings.detail) if manifest.kind != "onnx" else None
+    )
+    if standalone:
+        standalone.write_onnx(folder / STANDALONE_FILE)
+    else:
+        for path in converted_graphs(model_folder).iterdir():
+            shutil.copyfile(path, folder / path.name)
+    for path in folder.iterdir():
+        shrink_weights(path, precision)
+    if standalone:
+        difference = _compare_standalone(standalone, OnnxGraph(folder / STANDALONE_FILE))
+    else:
+        difference = compare_runner(model, onnx_runner(folder, manifest.settings.refiner))
+    return difference.require_within(TOLERANCES[precision])
+
+
+def _compare_standalone(original: GraphFunction, converted: OnnxGraph) -> Difference:
+    reference = original.on_arrays()
+    batches = [{"photos": np.stack([photo, photo[::-1]])} for photo in check_photos()]
+    return Difference.between(
+        (reference(batch)["maps"], converted(batch)["maps"]) for batch in batches
+    )

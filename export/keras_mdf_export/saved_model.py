@@ -1,0 +1,71 @@
+"""One numbered version of a SavedModel, as TF Serving wants it."""
+
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from keras_mdf.agreement import FLOAT32_TOLERANCE, Difference, check_photos, compare_runner
+from keras_mdf.model import MDF
+from keras_mdf.saved_models import load_saved_model, saved_model_call
+from keras_mdf.stage.manifest import Manifest
+from keras_mdf.stage.outputs import encode_png
+from keras_mdf.stage.serving import MODEL_NAME, packed_runner
+from keras_mdf.stage.serving_messages import predict_request
+
+from .signatures import STANDALONE_INPUT, STANDALONE_OUTPUT, stage_signatures, standalone_signatures
+
+Request = tuple[str, dict[str, bytes]]
+
+
+def write_saved_model(model: MDF, manifest: Manifest, folder: Path) -> Difference:
+    standalone = manifest.kind != "savedmodel"
+    if standalone:
+        graphs = standalone_signatures(model, manifest.settings.detail)
+    else:
+        graphs = stage_signatures(model, manifest.model_id)
+    holder = tf.Module()
+    holder.weights = [weight.value for weight in model.weights]
+    tf.saved_model.save(
+        holder, str(folder), {name: graph.traced() for name, graph in graphs.items()}
+    )
+
+    # The requests of the check double as the server's warm-up.
+    requests: list[Request] = []
+    loaded = load_saved_model(folder)
+    run = saved_model_call(loaded)
+
+    def call(signature: str, inputs: dict[str, bytes]) -> dict[str, bytes]:
+        requests.append((signature, inputs))
+        return run(signature, inputs)
+
+    if standalone:
+        reference, pairs = graphs["pixels"].on_arrays(), []
+        for photo in check_photos():
+            expected = reference({"photos": photo[None]})["maps"]
+            pairs.append(
+                (expected, loaded.signatures["pixels"](photos=photo[None])["maps"].numpy())
+            )
+            png = call("serving_default", {STANDALONE_INPUT: encode_png(photo)})[STANDALONE_OUTPUT]
+            mask = tf.io.decode_png(png).numpy()[None, ..., 0] / np.float32(255)
+            pairs.append(
+                (expected, expected.clip(mask - 0.5 / 255, mask + 0.5 / 255))
+            )  # less its rounding
+        difference = Difference.between(pairs)
+    else:
+        difference = compare_runner(model, packed_runner(call, manifest, str(folder)))
+    difference.require_within(FLOAT32_TOLERANCE)
+
+    (extra := folder / "assets.extra").mkdir()
+    _write_warm_up(dict(requests), extra / "tf_serving_warmup_requests")
+    manifest.write(extra)
+    return difference
+
+
+def _write_warm_up(requests: dict[str, dict[str, bytes]], path: Path) -> None:
+    from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog, PredictLog
+
+    with tf.io.TFRecordWriter(str(path)) as writer:
+        for signature, inputs in requests.items():
+            log = PredictLog(request=predict_request(MODEL_NAME, signature, inputs))
+            writer.write(PredictionLog(predict_log=log).SerializeToString())

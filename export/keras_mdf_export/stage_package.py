@@ -1,0 +1,47 @@
+"""The library's own stage sources, as a package that pip installs."""
+
+import json
+import re
+import shutil
+from importlib.metadata import requires
+from pathlib import Path
+
+import keras_mdf.stage
+from keras_mdf import __version__
+
+IMPORT_NAME = "mdf_stage"
+NEEDS = ("numba", "numpy", "opencv-python-headless", "pillow", "tifffile", "urllib3")
+PYPROJECT = """\
+[build-system]
+requires = ["hatchling"]
+build-backend = "hatchling.build"
+
+[project]
+name = "mdf-stage"
+version = "{version}"
+description = "Segmentation, coherence and fusion around an exported keras-mdf graph"
+license = "Apache-2.0"
+requires-python = ">=3.11"
+dependencies = {dependencies}
+
+[project.optional-dependencies]
+grpc = ["tensorflow-serving-api"]
+heic = ["pillow-heif"]
+
+[project.scripts]
+mdf-stage = "{name}.__main__:main"
+"""
+
+
+def write_stage_package(folder: Path, onnx: bool) -> None:
+    (package := folder / IMPORT_NAME).mkdir(parents=True)
+    for source in Path(keras_mdf.stage.__file__).parent.glob("*.py"):
+        shutil.copyfile(source, package / source.name)
+    needs = (*NEEDS, "onnxruntime") if onnx else NEEDS
+    dependencies = [
+        line for line in requires("keras-mdf") or [] if re.split(r"[^\w-]", line)[0] in needs
+    ]
+    text = PYPROJECT.format(
+        version=__version__, dependencies=json.dumps(dependencies), name=IMPORT_NAME
+    )
+    (folder / "pyproject.toml").write_text(text)

@@ -1,0 +1,136 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from keras_mdf_cli.app import app
+from keras_mdf_cli.data import app as data_app
+from keras_mdf_cli.training_setup import choose
+from tests.makers import blocks, command, run, run_process, save, stored_sideways
+
+PHOTO, MASK = blocks(90)
+
+
+def imported_by(*arguments):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *command(*arguments)[1:]],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_help_loads_nothing_heavy():
+    assert not imported_by("--help") & {"tensorflow", "numba", "onnxruntime", "numpy"}
+
+
+def test_predict_loads_no_tensorflow_and_no_hub_client(shipped, tmp_path):
+    imported = imported_by("predict", save(tmp_path / "a.png", PHOTO), "--out", tmp_path / "out")
+    assert "onnxruntime" in imported
+    assert not imported & {"tensorflow", "keras", "huggingface_hub"}
+
+
+@pytest.mark.parametrize(
+    "words",
+    [[item.callback.__name__] for item in app.registered_commands]
+    + [["data", item.name or item.callback.__name__] for item in data_app.registered_commands],
+    ids=" ".join,
+)
+def test_every_help_has_an_example(words):
+    assert f"Example: keras-mdf {' '.join(words)}" in run(*words, "--help").stdout
+
+
+def test_a_bad_photo_is_named_and_the_others_are_written(tiny_model, tmp_path):
+    (tmp_path / "in/sub").mkdir(parents=True)
+    (tmp_path / "in/sub/phone.JPG").write_bytes(stored_sideways(PHOTO, 6))
+    (tmp_path / "in/[red]\x1b[2J.jpg").write_text("nothing")
+    done = run_process("predict", tmp_path / "in", "--model", tiny_model, "--out", tmp_path / "out")
+    assert done.returncode == 1
+    assert "[red]\\x1b[2J.jpg: not an image" in done.stderr
+    assert (
+        np.abs(np.asarray(Image.open(tmp_path / "out/sub/phone.png")) / 255 - MASK / 255).mean()
+        < 0.04
+    )
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("fit", "no/such", "--out", "model"),
+        ("evaluate", "ecsd"),
+        ("export", "no-model", "--format", "onnx", "--out", "bundle"),
+    ],
+)
+def test_bad_input_is_one_line(arguments, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = run_process(*arguments)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert done.stderr.startswith(f"Error: {arguments[1]}: ")
+    assert not any(tmp_path.iterdir())
+
+
+def test_the_first_predict_survives_a_kill_and_rivals(tiny_model, tmp_path):
+    """The install is made read-only to numba by a file where its cache folder would go."""
+    install = tmp_path / "install"
+    shutil.copytree(
+        os.path.dirname(sys.modules["keras_mdf"].__file__),
+        install / "keras_mdf",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
+    (install / "keras_mdf/stage/__pycache__").touch()
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache"), "KERAS_MDF_CACHE": ""}
+    photo = save(tmp_path / "a.png", PHOTO)
+
+    def start(out):
+        arguments = command("predict", photo, "--model", tiny_model, "--out", tmp_path / out)
+        return subprocess.Popen(
+            arguments,
+            env=environment,
+            cwd=install,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+
+    with start("killed") as killed:
+        assert "Converting" in killed.stderr.readline()
+        os.killpg(killed.pid, 9)
+    rivals = [start(out) for out in "ab"]
+    assert sum("Converting" in rival.communicate()[1] for rival in rivals) == 1
+    assert (tmp_path / "a/a.png").read_bytes() == (tmp_path / "b/a.png").read_bytes()
+    assert any((tmp_path / "cache/numba").rglob("*.nbi"))
+
+
+def test_segment_draws_levels_and_views(tmp_path):
+    run("segment", save(tmp_path / "a.png", PHOTO), "--out", tmp_path)
+    for name in ("a-levels.png", "a-views.png"):
+        assert (
+            (np.asarray(Image.open(tmp_path / name))[..., :3] == PHOTO[MASK > 0][0])
+            .all(axis=-1)
+            .any()
+        )
+
+
+def test_the_cache_can_be_seen_and_cleared(tmp_path, monkeypatch):
+    monkeypatch.setenv("KERAS_MDF_CACHE", str(tmp_path))
+    for name in ("features", "mine"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "file").write_bytes(bytes(2_500_000))
+    assert "2.5 MB" in run("cache").stdout
+    assert "2.5 MB" not in run("cache", "--clear", "all").stdout
+    assert [path.name for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_flags_drop_the_parts_that_they_leave_no_room_for():
+    assert not choose({"preset": "mosaic", "layer": "pool5"}).settings.tune
+    cropped = choose({"features": "crops", "weights": "mine.keras"})
+    assert (
+        cropped.settings.backbone,
+        cropped.settings.refiner,
+        cropped.schedule.regions_per_photo,
+    ) == ("custom", False, 32)

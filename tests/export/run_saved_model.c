@@ -1,0 +1,53 @@
+/* Runs one signature through TensorFlow's C API, with no Python in the process.
+ * Arguments: FOLDER OUTPUT_TENSOR OUTPUT_FILE, then INPUT_TENSOR INPUT_FILE for each input.
+ * Every tensor is one string. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tensorflow/c/c_api.h"
+
+static TF_Output named(TF_Graph *graph, char *name) {
+  char *colon = strrchr(name, ':');
+  *colon = 0;
+  return (TF_Output){TF_GraphOperationByName(graph, name), atoi(colon + 1)};
+}
+
+static TF_Tensor *from_file(const char *path) {
+  static char content[1 << 22];
+  size_t size = fread(content, 1, sizeof content, fopen(path, "rb"));
+  TF_Tensor *tensor = TF_AllocateTensor(TF_STRING, (int64_t[]){1}, 1, sizeof(TF_TString));
+  TF_TString_Init(TF_TensorData(tensor));
+  TF_TString_Copy(TF_TensorData(tensor), content, size);
+  return tensor;
+}
+
+static void check(TF_Status *status) {
+  if (TF_GetCode(status) != TF_OK) {
+    fputs(TF_Message(status), stderr);
+    exit(1);
+  }
+}
+
+int main(int argc, char **argv) {
+  TF_Status *status = TF_NewStatus();
+  TF_Graph *graph = TF_NewGraph();
+  TF_Session *session = TF_LoadSessionFromSavedModel(
+      TF_NewSessionOptions(), NULL, argv[1], (const char *[]){"serve"}, 1, graph, NULL, status);
+  check(status);
+
+  TF_Output inputs[8], output = named(graph, argv[2]);
+  TF_Tensor *values[8], *result;
+  int count = (argc - 4) / 2;
+  for (int i = 0; i < count; i++) {
+    inputs[i] = named(graph, argv[4 + 2 * i]);
+    values[i] = from_file(argv[5 + 2 * i]);
+  }
+  TF_SessionRun(session, NULL, inputs, values, count, &output, &result, 1, NULL, 0, NULL, status);
+  check(status);
+
+  TF_TString *text = TF_TensorData(result);
+  FILE *file = fopen(argv[3], "wb");
+  fwrite(TF_TString_GetDataPointer(text), 1, TF_TString_GetSize(text), file);
+  return fclose(file);
+}

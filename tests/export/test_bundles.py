@@ -1,0 +1,146 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from PIL import Image
+from skimage import data
+from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
+
+import keras_mdf
+from keras_mdf import MDFError
+from keras_mdf.graphs import keras_runner
+from keras_mdf.stage.manifest import Manifest
+from keras_mdf.stage.photos import resize
+from keras_mdf_export.bundle import export
+from tests.makers import blocks, run, save
+
+REAL_PHOTOS = [
+    resize(data.chelsea(), size)
+    for size in ((120, 160), (200, 90), (99, 99), (40, 300), (610, 700))
+]
+
+
+def keras_predictor(model):
+    return Manifest.read(model).predictor(keras_runner(keras_mdf.load_model(model)))
+
+
+def assert_same_maps(model, bundle, photos):
+    reference, exported = keras_predictor(model), keras_mdf.load(bundle)
+    for photo in photos:
+        np.testing.assert_allclose(exported.predict(photo), reference.predict(photo), atol=1e-3)
+
+
+@pytest.mark.parametrize("bundle_format", ["onnx", "savedmodel"])
+def test_a_users_backbone_survives_export(tiny_model, bundle_of, bundle_format):
+    assert_same_maps(tiny_model, bundle_of(bundle_format), REAL_PHOTOS)
+
+
+@pytest.mark.parametrize("bundle_format", ["onnx", "savedmodel"])
+def test_the_shipped_model_exports(bundle_format, tmp_path):
+    assert (
+        "Largest difference"
+        in run("export", "--format", bundle_format, "--out", tmp_path / "bundle").stdout
+    )
+    assert_same_maps(keras_mdf.model_folder.SHIPPED_MODEL, tmp_path / "bundle", REAL_PHOTOS)
+
+
+@pytest.mark.parametrize("bundle_format", ["onnx", "savedmodel"])
+def test_the_alexnet_presets_export(alexnet_model, bundle_format, tmp_path):
+    export(alexnet_model, tmp_path / "bundle", bundle_format)
+    # Smoothed, since each region costs three passes.
+    photos = [
+        resize(resize(photo, (2, 2)) // 32 * 32, photo.shape[:2]) // 64 * 64
+        for photo in REAL_PHOTOS
+    ]
+    assert_same_maps(alexnet_model, tmp_path / "bundle", photos)
+
+
+def test_int8_is_small_and_close(shipped, tmp_path):
+    export(None, tmp_path / "small", "onnx", precision="int8")
+    assert sum(path.stat().st_size for path in (tmp_path / "small").glob("*.onnx")) < 30e6
+    assert (
+        np.abs(
+            keras_mdf.load(tmp_path / "small").predict(data.chelsea())
+            - shipped.predict(data.chelsea())
+        ).mean()
+        < 0.01
+    )
+
+
+def test_float16_halves_the_weights(tiny_model, bundle_of, tmp_path):
+    assert export(tiny_model, tmp_path / "half", "onnx", precision="float16").largest < 0.01
+    saved = (bundle_of("onnx") / "score.onnx").stat().st_size - (
+        tmp_path / "half/score.onnx"
+    ).stat().st_size
+    assert saved == pytest.approx(300 * 300 * 2, rel=0.02)
+
+
+def test_a_mismatch_fails_and_leaves_nothing(tiny_model, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "keras_mdf_export.precision._as_float16", lambda weights: (-weights.astype(np.float16), [])
+    )
+    with pytest.raises(MDFError, match="differs from Keras"):
+        export(tiny_model, tmp_path / "bundle", "onnx", precision="float16")
+    assert not any(tmp_path.iterdir())
+
+
+def test_an_export_never_replaces_a_model(tiny_model):
+    with pytest.raises(MDFError, match="already holds a model"):
+        export(tiny_model, tiny_model, "onnx", overwrite=True)
+
+
+def test_exporting_again_adds_a_version_with_warm_up_requests(tiny_model, bundle_of, tmp_path):
+    out = shutil.copytree(bundle_of("savedmodel"), tmp_path / "bundle")
+    export(tiny_model, out, "savedmodel")
+    assert sorted(path.name for path in out.iterdir()) == [
+        "1",
+        "2",
+        "README.md",
+        "manifest.json",
+        "stage",
+    ]
+    assert json.loads((out / "manifest.json").read_text())["record"]["version"] == 2
+    records = tf.data.TFRecordDataset(str(out / "2/assets.extra/tf_serving_warmup_requests"))
+    requests = [PredictionLog.FromString(record.numpy()).predict_log.request for record in records]
+    assert [request.model_spec.signature_name for request in requests] == [
+        "score_packed",
+        "refine_packed",
+    ]
+
+
+def test_a_savedmodel_that_would_touch_files_is_not_loaded(bundle_of, tmp_path):
+    out = shutil.copytree(bundle_of("savedmodel"), tmp_path / "bundle")
+    module = tf.Module()
+    module.write = tf.function(
+        lambda: tf.io.write_file(str(tmp_path / "x"), ""), input_signature=[]
+    )
+    tf.saved_model.save(module, str(out / "1"))
+    with pytest.raises(MDFError, match="WriteFile"):
+        keras_mdf.load(out)
+
+
+@pytest.mark.skipif(not shutil.which("uv"), reason="needs uv on the PATH, to install quickly")
+def test_the_readme_command_works_without_tensorflow(tiny_model, bundle_of, tmp_path):
+    bundle = shutil.copytree(bundle_of("onnx"), tmp_path / "bundle")
+    save(bundle / "photo.jpg", blocks(0)[0], "JPEG")
+    subprocess.run(["uv", "venv", "-q", "-p", sys.executable, tmp_path / "venv"], check=True)
+    commands = re.search(r"```sh\n(.*?)```", (bundle / "README.md").read_text(), re.S)[1]
+    script = f". ../venv/bin/activate\n{commands.replace('pip', 'uv pip')}uv pip freeze"
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(
+        ["bash", "-ec", script], cwd=bundle, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert not re.search(r"^(tensorflow|keras)", done.stdout, re.M)
+    run("predict", bundle / "photo.jpg", "--model", tiny_model, "--out", tmp_path)
+    np.testing.assert_allclose(
+        np.asarray(Image.open(bundle / "out/photo.png"), int),
+        Image.open(tmp_path / "photo.png"),
+        atol=1,
+    )

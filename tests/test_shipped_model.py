@@ -1,0 +1,86 @@
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data
+
+from keras_mdf.data.folders import read_folder
+from keras_mdf.evaluation.evaluate import evaluate, predicted_maps
+from keras_mdf.model_folder import SHIPPED_MODEL
+from keras_mdf.stage.photos import resize
+from tests.makers import SHARED_DATA, encoded, needs_shared, stored_sideways, swapped_primaries
+
+PHOTO = resize(data.astronaut(), (300, 300))
+GENERATOR = np.random.default_rng(1)
+EMPTY_SCENES = {
+    "black": np.zeros((300, 400, 3), np.uint8),
+    "teal": np.full((300, 400, 3), (0, 128, 128), np.uint8),
+    "four corners": cv2.resize(GENERATOR.integers(0, 256, (2, 2, 3), np.uint8), (400, 300)),
+    "uniform noise": GENERATOR.integers(0, 256, (300, 400, 3), np.uint8),
+    "salt and pepper": GENERATOR.random((300, 400)) > 0.9,
+    "brick": data.brick(),
+    "grass": data.grass(),
+    "gravel": data.gravel(),
+}
+
+
+def test_the_weights_fit_in_six_megabytes():
+    assert sum(path.stat().st_size for path in SHIPPED_MODEL.iterdir()) <= 6e6
+
+
+def test_it_finds_the_astronaut(shipped):
+    saliency = shipped.predict(PHOTO)
+    assert saliency[60:80, 120:140].min() > 0.9
+    assert saliency[:30, 180:200].max() < 0.1
+
+
+@pytest.mark.parametrize("name", EMPTY_SCENES)
+def test_it_invents_nothing_in_an_empty_scene(shipped, name):
+    assert (shipped.predict(EMPTY_SCENES[name]) > 0.5).mean() < 0.02
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 5000), (5000, 2), (1, 700), (17, 3)])
+def test_any_size_gives_a_map_of_that_size(shipped, size):
+    saliency = shipped.predict(resize(PHOTO, size))
+    assert saliency.shape == size
+    assert 0 <= saliency.min() <= saliency.max() <= 1
+
+
+def test_each_way_of_saving_a_photo_gives_the_same_map(shipped):
+    image = Image.fromarray(PHOTO)
+    files = [encoded(image, form) for form in ("JPEG", "WEBP", "TIFF", "BMP", "AVIF", "GIF")]
+    files += [
+        encoded(image.convert("CMYK"), "JPEG"),
+        encoded(image.convert("RGBA")),
+        stored_sideways(PHOTO, 5),
+    ]
+    files.append(encoded(PHOTO[..., ::-1].copy(), icc_profile=swapped_primaries()))
+    expected = shipped.predict(PHOTO)
+    assert max(np.abs(shipped.predict(file) - expected).mean() for file in files) < 0.02
+
+
+def test_what_was_transparent_is_never_salient(shipped):
+    alpha = np.full(PHOTO.shape[:2], 255, np.uint8)
+    alpha[60:80] = 0
+    assert not shipped.predict(np.dstack([PHOTO, alpha]))[60:80].any()
+
+
+@needs_shared
+def test_it_scores_well_on_real_photos(shipped):
+    pairs = read_folder(SHARED_DATA / "ECSSD").split("test")[:30]
+    assert evaluate(pairs, predicted_maps(shipped)).summary()["max_f"] > 0.92
+
+
+@needs_shared
+def test_every_ordinary_file_gives_a_map_of_its_size(tiny_model):
+    from PIL import ImageOps
+
+    from keras_mdf import load
+    from keras_mdf.stage.decoding import find_images
+
+    predictor, paths = load(tiny_model), find_images(SHARED_DATA / "formats")
+    assert len(paths) == 194
+    for path in paths:
+        assert (
+            predictor.predict(path).shape[::-1] == ImageOps.exif_transpose(Image.open(path)).size
+        ), path
