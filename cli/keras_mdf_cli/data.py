@@ -97,6 +97,17 @@ def prepare(
 
 
 @app.command()
+def demo(out: shared.Out) -> None:
+    """Write the built-in generated scenes as files, to predict on or to copy their layout.
+
+    Example: keras-mdf data demo --out scenes
+    """
+    from keras_mdf.data.scenes import write_demo
+
+    write_demo(out)
+
+
+@app.command()
 def audit(
     data: shared.Data,
     masks: shared.Masks = None,

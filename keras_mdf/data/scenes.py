@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ..stage.arrays import Floats, Pixels
+from ..stage.files import write_bytes
 from ..stage.outputs import encode_png
 
 DEMO_SPLITS = {"train": 48, "validation": 8, "test": 8}
@@ -73,5 +74,6 @@ def write_demo(folder: Path) -> None:
         for number in range(count):
             size = (240, 320) if number % 3 else (320, 240)
             for kind, pixels in zip(("images", "masks"), scene(generator, *size), strict=True):
-                (folder / split / kind).mkdir(parents=True, exist_ok=True)
-                (folder / split / kind / f"{split}-{number:02}.png").write_bytes(encode_png(pixels))
+                write_bytes(
+                    folder / split / kind / f"scene-{split}-{number:02}.png", encode_png(pixels)
+                )

@@ -47,7 +47,8 @@ def test_the_audit_gives_shares_and_names_faulty_files(tmp_path):
     found = json.loads(run("data", "audit", tmp_path, "--json").stdout.replace(f"{tmp_path}/", ""))
     assert found == {
         "photos": 4, "several_objects": 0.25, "touches_border": 0.25, "low_contrast": 0.0,
-        "any_of_the_three": 0.25, "mean_contrast": 1.0, "unpaired": ["images/alone.png has no mask"],
+        "any_of_the_three": 0.25, "mean_contrast": 1.0,
+        "unpaired": ["images/alone.png has no mask"],
         "unreadable": [], "empty": ["masks/empty.png"], "mis_sized": ["masks/one.png"],
         "duplicates": [["images/copy.png", "images/one.png"]],
     }  # fmt: skip

@@ -114,7 +114,7 @@ def test_arrays_of_certain_meaning_are_converted(array):
     ],
 )
 def test_other_arrays_are_refused(array):
-    with pytest.raises(MDFError, match="photo (array|is)"):
+    with pytest.raises(MDFError, match=r"photo (array|is)"):
         read_photo(array)
 
 

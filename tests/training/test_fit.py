@@ -10,6 +10,8 @@ import pytest
 import keras_mdf
 from keras_mdf import MDFError, Settings
 from keras_mdf.data.samples import make_sample
+from keras_mdf.evaluation.metrics import Scores, score_map
+from keras_mdf.stage.arrays import to_bytes
 from keras_mdf.stage.files import sha256
 from keras_mdf.stage.photos import Photo
 from keras_mdf.training.feature_cache import FeatureCache, Group
@@ -17,18 +19,18 @@ from tests.conftest import QUICK
 from tests.makers import blocks, run, save, tiny_backbone, write_blocks
 
 
-def error_on_new_photos(model):
+def scores_on_new_photos(model):
     predictor = keras_mdf.load(model)
-    return np.mean(
+    return Scores(
         [
-            np.abs(predictor.predict(photo) - mask / 255).mean()
+            score_map(to_bytes(predictor.predict(photo)), mask)
             for photo, mask in map(blocks, range(50, 54))
         ]
-    )
+    ).summary()
 
 
 def test_a_fitted_model_finds_the_object_and_records_its_making(tiny_model, backbone_file):
-    assert error_on_new_photos(tiny_model) < 0.03
+    assert scores_on_new_photos(tiny_model)["mae"] < 0.03
     manifest = json.loads((tiny_model / "manifest.json").read_text())
     assert (manifest["format_version"], manifest["backbone_sha256"]) == (1, sha256(backbone_file))
     record = manifest["record"]
@@ -39,7 +41,7 @@ def test_a_fitted_model_finds_the_object_and_records_its_making(tiny_model, back
 
 
 def test_the_alexnet_presets_learn(alexnet_model):
-    assert error_on_new_photos(alexnet_model) < 0.07
+    assert scores_on_new_photos(alexnet_model)["max_f"] > 0.8
 
 
 def test_a_model_is_replaced_only_on_request_and_added_files_stay(tiny_fit, tiny_model, tmp_path):

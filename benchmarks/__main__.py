@@ -1,0 +1,49 @@
+"""Run any or all of the benchmarks, and print one JSON line for each figure."""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+
+from . import accuracy, alexnet, prediction, training
+from .harness import Bench
+
+BENCHMARKS = {
+    function.__name__: function
+    for function in (
+        accuracy.accuracy,
+        prediction.predict,
+        prediction.batch,
+        prediction.single,
+        prediction.memory,
+        prediction.bundles,
+        prediction.evaluate,
+        training.prepare,
+        training.fit,
+        training.scaling,
+        alexnet.alexnet,
+    )
+}
+
+parser = argparse.ArgumentParser(
+    "python -m benchmarks",
+    description="\n".join(f"{name:10}{function.__doc__}" for name, function in BENCHMARKS.items()),
+    formatter_class=argparse.RawDescriptionHelpFormatter,
+)
+parser.add_argument("names", nargs="*", help="the benchmarks to run; by default, all")
+parser.add_argument("--data", type=Path, required=True, help="holds DUTS-TR, DUTS-TE and ECSSD")
+parser.add_argument("--u2net", type=Path, help="u2net.onnx")
+parser.add_argument("--alexnet", type=Path, help="an AlexNet to fc7, as ONNX")
+parser.add_argument("--model", type=Path, help="a model folder; by default, the shipped one")
+parser.add_argument("--count", type=int, help="how many photos, in place of each one's own number")
+parser.add_argument("--work", type=Path, help="keep scratch files here")
+given = parser.parse_args()
+if unknown := set(given.names) - set(BENCHMARKS):
+    parser.error(f"no such benchmark: {', '.join(unknown)}")
+
+with tempfile.TemporaryDirectory() as temporary:
+    (work := given.work or Path(temporary)).mkdir(parents=True, exist_ok=True)
+    bench = Bench(given.data, work, given.u2net, given.alexnet, given.model, given.count)
+    for name in given.names or BENCHMARKS:
+        for row in BENCHMARKS[name](bench):
+            print(json.dumps({"benchmark": name} | row), flush=True)
