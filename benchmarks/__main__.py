@@ -5,7 +5,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from . import accuracy, alexnet, prediction, training
+from . import accuracy, alexnet, fine_tuning, prediction, training
 from .harness import Bench
 
 BENCHMARKS = {
@@ -21,6 +21,7 @@ BENCHMARKS = {
         training.prepare,
         training.fit,
         training.scaling,
+        fine_tuning.finetune,
         alexnet.alexnet,
     )
 }

@@ -57,14 +57,14 @@ def _packed(graph: GraphFunction, model_id: str) -> GraphFunction:
 
 def _unpack(packed: tf.Tensor, layout: Layout) -> tf.Tensor:
     """The graph's side of `stage.packing.pack`."""
-    rows, dtype = tf.io.decode_png(packed, 1), tf.as_dtype(layout[0])
-    values = rows if dtype.size == 1 else tf.bitcast(tf.reshape(rows, (-1, dtype.size)), dtype)
-    return tf.reshape(
-        values,
-        [tf.shape(rows)[0], *(axis if isinstance(axis, int) else -1 for axis in layout[1][1:])],
-    )
+    dtype, shape = layout
+    if dtype == "uint8":
+        return tf.io.decode_png(packed, 3)
+    rows = tf.bitcast(tf.io.decode_png(packed, 4), dtype)
+    inner = [axis if isinstance(axis, int) else -1 for axis in shape[1:]]
+    return tf.reshape(rows, [tf.shape(rows)[0], *inner])
 
 
 def _pack(tensor: tf.Tensor) -> tf.Tensor:
-    rows = tf.reshape(tf.bitcast(tensor, tf.uint8), (tf.shape(tensor)[0], -1, 1))
-    return tf.io.encode_png(rows, compression=1)
+    rows = tf.reshape(tensor, (tf.shape(tensor)[0], -1))
+    return tf.io.encode_png(tf.bitcast(rows, tf.uint8), compression=1)

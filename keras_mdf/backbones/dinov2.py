@@ -15,6 +15,7 @@ from .base import Backbone, Tensor
 
 WIDTH, HEADS, HIDDEN, PATCH, TRAINED_GRID = 384, 6, 1536, 14, 37
 TAPPED_BLOCKS = (4, 7, 10)  # counted from 1; later blocks are never run
+ROOT_HALF = math.sqrt(0.5)
 BLOCK_LAYERS = {
     "query": (WIDTH, WIDTH),
     "key": (WIDTH, WIDTH),
@@ -64,15 +65,18 @@ class DINOv2(Backbone):
 
     def tokens(self, images: Tensor, side: int) -> list[Tensor]:
         """Return the tapped blocks' normalised tokens, class token first. `side` is a patch's."""
-        tokens, taps = self._embed(images, side), []
+        # Tokens stay a plain matrix: that halves the graph, and lets each bias fuse.
+        count, taps = ops.shape(images)[0], []
+        tokens = ops.reshape(self._embed(images, side), (-1, WIDTH))
         normalised = _normalise(tokens)
         for number, block in enumerate(self.blocks, start=1):
-            tokens += self._dense(self._attend(normalised, block), block["mix"])
-            hidden = _gelu(self._dense(_normalise(tokens), block["expand"]))
-            tokens += self._dense(hidden, block["reduce"])
+            tokens += self._dense(self._attend(normalised, block, count), block["mix"])
+            hidden = self._dense(_normalise(tokens), block["expand"])
+            # GELU, with its constants folded into the two layers around it.
+            tokens += self._dense(hidden * (ops.erf(hidden) + 1.0), block["reduce"])
             normalised = _normalise(tokens)
             if number in TAPPED_BLOCKS:
-                taps.append(normalised)
+                taps.append(ops.reshape(normalised, (count, -1, WIDTH)))
         return taps
 
     def _embed(self, images: Tensor, side: int) -> Tensor:
@@ -89,16 +93,14 @@ class DINOv2(Backbone):
         tokens = ops.matmul(patches, kernel) + ops.reshape(places, (1, -1, WIDTH))
         return ops.concatenate([ops.zeros_like(tokens[:, :1]) + self.class_token, tokens], axis=1)
 
-    def _attend(self, tokens: Tensor, block: dict[str, Any]) -> Tensor:
-        count = ops.shape(tokens)[0]
-
+    def _attend(self, tokens: Tensor, block: dict[str, Any], count: Tensor) -> Tensor:
         def by_head(name: str, order: tuple[int, ...]) -> Tensor:
             projected = self._dense(tokens, block[name], self.compute_dtype)
             return ops.transpose(ops.reshape(projected, (count, -1, HEADS, WIDTH // HEADS)), order)
 
         affinity = ops.matmul(by_head("query", (0, 2, 1, 3)), by_head("key", (0, 2, 3, 1)))
         mixed = ops.matmul(ops.softmax(affinity), by_head("value", (0, 2, 1, 3)))
-        return ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (count, -1, WIDTH))
+        return ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (-1, WIDTH))
 
     def _dense(self, tokens: Tensor, layer: list[keras.Variable], dtype: str = "float32") -> Tensor:
         product = ops.matmul(self.computed(tokens), self.computed(layer[0]))
@@ -129,13 +131,14 @@ def _folded_block(stored: dict[str, Any], block: str) -> dict[str, tuple[Any, An
             kernel = stored[f"{block}.{norm}.weight"][:, None] * kernel
         return kernel * gain, bias * gain
 
+    reduce_kernel, reduce_bias = fold("mlp.fc2", gain=stored[f"{block}.layer_scale2.lambda1"])
     return {
         "query": fold("attention.attention.query", "norm1", (WIDTH // HEADS) ** -0.5),
         "key": fold("attention.attention.key", "norm1"),
         "value": fold("attention.attention.value", "norm1"),
         "mix": fold("attention.output.dense", gain=stored[f"{block}.layer_scale1.lambda1"]),
-        "expand": fold("mlp.fc1", "norm2"),
-        "reduce": fold("mlp.fc2", gain=stored[f"{block}.layer_scale2.lambda1"]),
+        "expand": fold("mlp.fc1", "norm2", ROOT_HALF),
+        "reduce": (ROOT_HALF * reduce_kernel, reduce_bias),
     }
 
 
@@ -146,11 +149,6 @@ def _normalise(tokens: Tensor) -> Tensor:
     deviation = ops.sqrt(ops.mean(centred**2.0, axis=-1, keepdims=True) + 1e-6)
     gain, shift = np.full(WIDTH, 1 + 2**-23, "float32"), np.full(WIDTH, 1e-20, "float32")
     return centred / deviation * gain + shift
-
-
-def _gelu(values: Tensor) -> Tensor:
-    # The stock exact GELU does not convert to ONNX; this form converts and fuses.
-    return values * (ops.erf(values / math.sqrt(2)) + 1.0) * 0.5
 
 
 def _bicubic(count: Tensor) -> Tensor:

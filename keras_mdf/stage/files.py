@@ -22,7 +22,7 @@ def atomic(target: Path) -> Iterator[Path]:
         yield draft
         draft.replace(target)
     except OSError as error:
-        if error.filename is None or str(error.filename).startswith(str(draft)):
+        if error.errno and str(error.filename or draft).startswith(str(draft)):
             error.filename = str(target)
         raise
     finally:

@@ -116,10 +116,12 @@ def test_exporting_again_adds_a_version_with_warm_up_requests(tiny_model, bundle
 
 def test_a_savedmodel_that_would_touch_files_is_not_loaded(bundle_of, tmp_path):
     out = shutil.copytree(bundle_of("savedmodel"), tmp_path / "bundle")
+
+    def write():
+        tf.io.write_file(str(tmp_path / "x"), "")
+
     module = tf.Module()
-    module.write = tf.function(
-        lambda: tf.io.write_file(str(tmp_path / "x"), ""), input_signature=[]
-    )
+    module.write = tf.function(write, input_signature=[])
     tf.saved_model.save(module, str(out / "1"))
     with pytest.raises(MDFError, match="WriteFile"):
         keras_mdf.load(out)

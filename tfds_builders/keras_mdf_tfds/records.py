@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import cv2
@@ -31,20 +32,11 @@ class SaliencyConfig(tfds.core.BuilderConfig):
     partial: bool = False
     """Whether a copy with files missing will do."""
 
-    @classmethod
-    def of(cls, settings: Settings | None, partial: bool = False) -> "SaliencyConfig":
+    @staticmethod
+    def of(settings: Settings | None, partial: bool = False) -> "SaliencyConfig":
         """Return the `regions` config for a model's settings, or without them, `images`."""
-        ending = "_partial" if partial else ""
-        if settings is None:
-            return cls(name=f"images{ending}", description="Photos and masks.", partial=partial)
-        way, detail = settings.segmentation, settings.detail
-        usual = (way, detail) == (Settings.segmentation, Settings.detail)
-        return cls(
-            name=("regions" if usual else f"regions_{way}_{detail}") + ending,
-            description="Photos and masks at the working size, with their regions.",
-            segmentation=way,
-            detail=detail,
-            partial=partial,
+        return _config(
+            settings.segmentation if settings else None, (settings or Settings).detail, partial
         )
 
     def data_version(self) -> tfds.core.Version:
@@ -53,6 +45,19 @@ class SaliencyConfig(tfds.core.BuilderConfig):
             return tfds.core.Version(f"{FORMAT_VERSION}.0.0")
         settings = fingerprint(segmentation.parameters(self.segmentation), self.detail)
         return tfds.core.Version(f"{FORMAT_VERSION}.0.{int(settings[:8], 16)}")
+
+
+@cache  # TFDS refuses a second config object under a name that it knows
+def _config(way: Segmentation | None, detail: int, partial: bool) -> SaliencyConfig:
+    name, holds = "images", "Photos and masks."
+    if way:
+        usual = (way, detail) == (Settings.segmentation, Settings.detail)
+        name = "regions" if usual else f"regions_{way}_{detail}"
+        holds = "Photos and masks at the working size, with their regions."
+    name += "_partial" if partial else ""
+    return SaliencyConfig(
+        name=name, description=holds, segmentation=way, detail=detail, partial=partial
+    )
 
 
 class Source(NamedTuple):
