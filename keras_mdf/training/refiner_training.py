@@ -23,6 +23,7 @@ from ..tensor_files import read_tensors, write_tensors
 from .feature_cache import Entry
 from .head_training import CachedScorer
 from .loop import History, optimiser, train
+from .pipelines import as_epoch
 
 WINDOW_CELLS = 12
 BATCH_SIZE = 8
@@ -117,11 +118,11 @@ def _windows(
     signature = {
         name: tf.TensorSpec(value.shape, value.dtype) for name, value in next(generate()).items()
     }
-    return (
-        tf.data.Dataset.from_generator(generate, output_signature=signature)
-        .map(tf.autograph.experimental.do_not_convert(split))
-        .apply(tf.data.experimental.assert_cardinality(batches))
-        .prefetch(2)
+    return as_epoch(
+        tf.data.Dataset.from_generator(generate, output_signature=signature).map(
+            tf.autograph.experimental.do_not_convert(split)
+        ),
+        batches,
     )
 
 

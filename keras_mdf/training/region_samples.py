@@ -14,6 +14,7 @@ from ..stage.arrays import Integers, Tensors
 from ..stage.errors import MDFError
 from ..tensor_files import read_rows, read_tensors
 from .feature_cache import FeatureCache, Group
+from .pipelines import as_epoch
 from .targets import labels
 
 SAMPLES_PER_VISIT = 32  # few, so that a batch mixes many photos without a shuffle buffer
@@ -77,13 +78,12 @@ class RegionSamples:
                 targets, (BATCH_SIZE, 2)
             )
 
-        return (
+        return as_epoch(
             tf.data.Dataset.from_generator(visits, output_signature=signature)
             .map(tf.autograph.experimental.do_not_convert(describe), num_parallel_calls=2)
             .batch(VISITS_PER_BATCH)
-            .map(tf.autograph.experimental.do_not_convert(flatten))
-            .apply(tf.data.experimental.assert_cardinality(batches))
-            .prefetch(2)
+            .map(tf.autograph.experimental.do_not_convert(flatten)),
+            batches,
         )
 
     def _visit(self, path: Path, generator: np.random.Generator) -> Tensors:

@@ -43,6 +43,8 @@ class PreparedSamples:
         )
 
     def __iter__(self) -> Iterator[Sample]:
+        from keras_mdf.training.pipelines import without_autotuning
+
         wanted = tfds.decode.PartialDecoding({"name", "photo", "mask", "labels", "levels"})
         # One shard at a time keeps the order, and the memory, the same for any size of data.
         reading = tfds.ReadConfig(
@@ -52,7 +54,7 @@ class PreparedSamples:
             num_parallel_calls_for_decode=1,
         )
         records = self.builder.as_dataset(self.split, decoders=wanted, read_config=reading)
-        for record in records.as_numpy_iterator():
+        for record in without_autotuning(records).as_numpy_iterator():
             if not self.names or record["name"].decode() in self.names:
                 yield to_sample(record)
 
