@@ -23,7 +23,7 @@ demo: install
 	@echo "Look at demo/overlays and demo/report/contact_sheet.png"
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -16,7 +16,13 @@ from .stage.segmentation import segment
 from .stage.settings import working_size
 from .stage.views import distinct_rows, graph_inputs
 
-SHAPES = {"chelsea": (300, 451), "astronaut": (333, 211), "coffee": (150, 560)}
+SHAPES = {
+    "chelsea": (300, 451),
+    "astronaut": (333, 211),
+    "coffee": (150, 560),
+    "rocket": (240, 240),
+    "hubble_deep_field": (400, 130),
+}
 CROPPED_REGIONS = 10  # of each photo: enough for two batches, at a pass a view
 
 

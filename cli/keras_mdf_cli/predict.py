@@ -62,6 +62,6 @@ def predict(
     for problem in filter(None, outcomes):
         say(f"Error: {problem}")
         failures += 1
-    if failures < total:
+    if failures < total or not total:
         say(f"Wrote {total - failures} of {total} to {out}")
     raise Exit(1 if failures else 0)

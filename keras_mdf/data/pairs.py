@@ -44,12 +44,8 @@ def pair_folders(photos: Path, masks: Path) -> Pairing:
         return match(*_tell_apart(in_photos))
     if masks.resolve().is_relative_to(photos.resolve()):
         in_photos = _without(in_photos, in_masks)
-    else:
-        in_masks = (
-            _without(in_masks, in_photos)
-            if photos.resolve().is_relative_to(masks.resolve())
-            else in_masks
-        )
+    elif photos.resolve().is_relative_to(masks.resolve()):
+        in_masks = _without(in_masks, in_photos)
     return match(in_photos, in_masks)
 
 

@@ -57,11 +57,14 @@ def _independent(pixels: Pixels) -> Regions:
         for sigma in sigmas
     }
     maps = np.stack([superpixels(graphs[sigma], k, area) for sigma, k, area in INDEPENDENT_RUNS])
-    levels = maps.reshape(len(maps), -1)
-    # Pixels share a base label when they share a region in every run.
-    by_pixel = np.ascontiguousarray(levels.T).view(f"V{levels.itemsize * len(levels)}").ravel()
-    base = np.unique(by_pixel, return_inverse=True)[1].astype(np.int32)
-    return _regroup(levels, base, np.arange(len(base)).reshape(maps.shape[1:]))
+    # Pixels share a base label when they share a region in every run. Sorting them is slow, so
+    # each stretch of like pixels is represented by its first.
+    by_pixel = maps.reshape(len(maps), -1)
+    starts = np.append(True, (by_pixel[:, 1:] != by_pixel[:, :-1]).any(axis=0))
+    levels = by_pixel[:, starts]
+    keys = np.ascontiguousarray(levels.T).view(f"V{levels.itemsize * len(levels)}").ravel()
+    base = np.unique(keys, return_inverse=True)[1].astype(np.int32)
+    return _regroup(levels, base, np.cumsum(starts).reshape(maps.shape[1:]) - 1)
 
 
 def _regroup(levels: Integers, base: Integers, labels: Integers) -> Regions:

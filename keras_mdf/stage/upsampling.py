@@ -7,8 +7,9 @@ from numba import njit
 from .arrays import Floats, Pixels
 from .photos import resize
 
-WINDOW = 5
-COLOUR_NOISE = 6.0  # colour differences below this many grey levels are not taken for edges
+WINDOW = 3
+STEEPENING = 1.5  # undoes the averaging of a window's fit
+COLOUR_NOISE = 3.0  # colour differences below this many grey levels are not taken for edges
 LEAST_GUIDED_SCALE = 2  # below it, the photo has nothing to add
 
 
@@ -16,11 +17,16 @@ def upsample(small_map: Floats, small_photo: Pixels, photo: Pixels) -> Floats:
     """Return the map at the size of `photo`, of which `small_photo` is a resized copy.
 
     Within a small window the map is nearly an affine function of colour (He et al., guided
-    filtering). That function is fitted at the working size and applied at full size.
+    filtering). That function is fitted at the working size and applied at full size. The result
+    is held within the range of the map nearby, so that the photo's texture is not copied into it.
     """
     if photo.size < LEAST_GUIDED_SCALE**2 * small_photo.size:
         return resize(small_map, (photo.shape[0], photo.shape[1])).clip(0, 1)
-    return _apply(_fit(small_map, small_photo.astype(np.float32)), photo)
+    near = np.ones((3, 3), np.uint8)
+    least, most = cv2.erode(small_map, near), cv2.dilate(small_map, near)
+    affine = STEEPENING * _fit(small_map, small_photo.astype(np.float32))
+    affine[..., 3] -= (STEEPENING - 1) * (least + most) / 2
+    return _apply(np.dstack([affine, least, most]), photo)
 
 
 def _fit(values: Floats, colours: Floats) -> Floats:
@@ -60,5 +66,7 @@ def _apply(affine: Floats, photo: Pixels) -> Floats:
             for channel in range(3):
                 slope = row[left, channel] + across * (row[right, channel] - row[left, channel])
                 value += slope * np.float32(photo[y, x, channel])
-            result[y, x] = min(max(value, 0), 1)
+            least = row[left, 4] + across * (row[right, 4] - row[left, 4])
+            most = row[left, 5] + across * (row[right, 5] - row[left, 5])
+            result[y, x] = min(max(value, least, 0), most, 1)
     return result

@@ -1,5 +1,6 @@
 """The frozen backbone's output for each photo, computed once and kept on disk."""
 
+import itertools
 import shutil
 import time
 from collections.abc import Iterator, Sequence
@@ -15,7 +16,7 @@ from ..devices import fastest_precision, has_gpu
 from ..graphs import encode_graph
 from ..loading import graph_code
 from ..model import MDF
-from ..progress import duration, progress, say
+from ..progress import duration, say, track
 from ..stage.arrays import Integers
 from ..stage.errors import MDFError
 from ..stage.onnx_runner import OnnxGraph
@@ -37,6 +38,7 @@ class Group:
 
     samples: Samples
     regions_per_photo: int = 0
+    name: str = "training"
 
 
 class FeatureCache:
@@ -72,30 +74,29 @@ class FeatureCache:
         workers, threads = share_cores(sum(missing))
         encode = self._encoder(threads)
 
-        def absent(group: Group, paths: list[Path]) -> Iterator[tuple[Sample, Path]]:
-            return (
-                (s, path) for s, path in zip(group.samples, paths, strict=True) if not path.exists()
-            )
+        def absent(group: Group, paths: list[Path]) -> Iterator[tuple[Sample, Path, Group]]:
+            pairs = zip(group.samples, paths, strict=True)
+            return ((sample, path, group) for sample, path in pairs if not path.exists())
 
+        def write(job: tuple[Sample, Path, Group]) -> float:
+            started = time.monotonic()
+            self._write(encode, *job)
+            return time.monotonic() - started
+
+        # Groups differ in cost, so each is timed on its own first photos. The very first warms up.
         seconds = size = 0.0
         for group, paths, count in zip(groups, entries, missing, strict=True):
-            for sample, path in absent(group, paths):
-                started = time.monotonic()
-                self._write(encode, sample, path, group)
+            if trial := list(itertools.islice(absent(group, paths), 1 if seconds else 2)):
                 # TensorFlow spreads even one photo over every core.
-                seconds += (time.monotonic() - started) * count / (workers if self.on_onnx else 1)
-                size += path.stat().st_size * (count - 1)
-                break
+                seconds += min(map(write, trial)) * count / (workers if self.on_onnx else 1)
+                size += trial[0][1].stat().st_size * (count - len(trial))
         self._announce(seconds, training_seconds, size)
 
-        jobs = (
-            (*job, group)
-            for group, paths in zip(groups, entries, strict=True)
-            for job in absent(group, paths)
-        )
-        with progress("Features", sum(max(count - 1, 0) for count in missing)) as advance:
-            for _ in parallel_map(lambda job: self._write(encode, *job), jobs, workers):
-                advance(1)
+        for group, paths in zip(groups, entries, strict=True):
+            if count := sum(not path.exists() for path in paths):
+                written = parallel_map(write, absent(group, paths), workers)
+                for _ in track(written, f"Features of {group.name} photos", count):
+                    pass
         return entries
 
     def _announce(self, seconds: float, training_seconds: float | None, size: float) -> None:

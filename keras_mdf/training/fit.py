@@ -1,8 +1,9 @@
 """Training from start to end: features, head, coherence and fusion, refiner."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from .. import __version__
 from ..cache import cache_folder, fingerprint, lock
 from ..data.samples import Samples
 from ..devices import describe_device
-from ..evaluation.metrics import Scores, score_map
+from ..evaluation.metrics import MapScore, Scores, score_map
 from ..folders import check_destination
 from ..loading import graph_code
 from ..model import MDF, build_model
@@ -21,10 +22,9 @@ from ..model_folder import backbone_of, read_model_manifest
 from ..presets import Schedule
 from ..pretrained import backbone_file
 from ..progress import say
-from ..stage.arrays import to_bytes
+from ..stage.arrays import Floats, to_bytes
 from ..stage.files import remove
 from ..stage.parallel import parallel_map
-from ..stage.predictor import Predictor, Runner
 from ..stage.settings import Settings
 from ..storage import load_trained_weights, save_model
 from .calibration import Scored, calibrate
@@ -80,14 +80,15 @@ def fit(
 
         scorer = CachedScorer(model)
         coherence, fusion = calibrate(score_entries(scorer, validation), settings)
-        predictor = Predictor(settings, coherence, fusion, Runner(dict))
         if settings.refiner:
-            examples = write_coarse_maps(model, predictor, scorer, train + validation, run)
+            examples = write_coarse_maps(
+                model, partial(scorer.map, coherence, fusion, refine=False), train + validation, run
+            )
             history += train_refiner(
                 model, examples[: len(train)], examples[len(train) :], schedule, run / "refiner"
             )
 
-        scores = _validation_scores(predictor, scorer, validation)
+        scores = _validation_scores(partial(scorer.map, coherence, fusion), validation)
         record = {
             "keras_mdf": __version__,
             "data": data.record | {"train": len(data.train), "validation": len(data.validation)},
@@ -106,9 +107,9 @@ def seeded_model(settings: Settings, backbone_path: Path, seed: int) -> MDF:
 
 
 def cache_features(
-    model: MDF, data: TrainingData, schedule: Schedule, *others: Samples
+    model: MDF, data: TrainingData, schedule: Schedule, *tests: Samples
 ) -> list[list[Path]]:
-    """Return the cache entries to train on, those to validate on, and those of `others`."""
+    """Return the cache entries to train on, those to validate on, and those of each of `tests`."""
     say(
         f"Training on {len(data.train)} photos, validating on {len(data.validation)}. "
         f"Device: {describe_device()}"
@@ -118,7 +119,10 @@ def cache_features(
     )
     training: list[Samples] = [data.train, empty, *data.extra]
     groups = [Group(samples, schedule.regions_per_photo) for samples in training]
-    groups += map(Group, (data.validation, *others))
+    groups += [
+        Group(data.validation, name="validation"),
+        *(Group(test, name="test") for test in tests),
+    ]
     seconds = training_seconds(model, sum(map(len, training)), schedule)
     entries = FeatureCache(model, schedule.seed).fill(groups, seconds)
     return [
@@ -146,14 +150,9 @@ def score_entries(scorer: CachedScorer, entries: Sequence[Path]) -> list[Scored]
 
 
 def _validation_scores(
-    predictor: Predictor, scorer: CachedScorer, entries: Sequence[Path]
+    map_of: Callable[[Entry], Floats], entries: Sequence[Path]
 ) -> dict[str, float]:
-    def score(path: Path) -> Any:
-        entry = Entry(path)
-        cached = replace(predictor, runner=scorer.runner(entry))
-        return score_map(
-            to_bytes(cached.map_regions(entry.sample.pixels, entry.sample.regions)),
-            entry.sample.mask,
-        )
+    def score(entry: Entry) -> MapScore:
+        return score_map(to_bytes(map_of(entry)), entry.sample.mask)
 
-    return Scores(list(parallel_map(score, entries))).summary()
+    return Scores(list(parallel_map(score, map(Entry, entries)))).summary()

@@ -7,8 +7,10 @@ import numpy as np
 from ..graphs import GraphFunction, encoded_layouts, refine_graph, region_layouts
 from ..model import MDF
 from ..presets import Schedule
-from ..stage.arrays import Floats, Tensors
-from ..stage.predictor import Runner, spread_scores
+from ..stage.arrays import Floats
+from ..stage.coherence import Coherence
+from ..stage.fusion import Fusion
+from ..stage.predictor import Predictor, Runner, spread_scores
 from ..stage.views import distinct_rows
 from .feature_cache import Entry
 from .loop import History, optimiser, train
@@ -64,8 +66,10 @@ class CachedScorer:
             self._score(entry.tensors)["scores"], distinct_rows(regions, self.settings)[1], regions
         )
 
-    def runner(self, entry: Entry) -> Runner:
-        def score(_: Tensors) -> Tensors:
-            return self._score(entry.tensors)
-
-        return Runner(score, self._refine)
+    def map(
+        self, coherence: Coherence, fusion: Fusion, entry: Entry, refine: bool = True
+    ) -> Floats:
+        """Return the entry's map, at its working size."""
+        runner = Runner(lambda _: self._score(entry.tensors), self._refine if refine else None)
+        predictor = Predictor(self.settings, coherence, fusion, runner)
+        return predictor.map_regions(entry.sample.pixels, entry.sample.regions)

@@ -1,8 +1,7 @@
 """Training the edge refiner on windows of whole maps."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import keras
@@ -15,13 +14,11 @@ from ..graphs import GraphFunction, encoded_layouts
 from ..model import MDF
 from ..presets import Schedule
 from ..progress import track
-from ..stage.arrays import Tensors, to_bytes
+from ..stage.arrays import Floats, Tensors, to_bytes
 from ..stage.parallel import parallel_map
-from ..stage.predictor import Predictor
 from ..stage.settings import CELL
 from ..tensor_files import read_tensors, write_tensors
 from .feature_cache import Entry
-from .head_training import CachedScorer
 from .loop import History, optimiser, train
 from .pipelines import as_epoch
 
@@ -36,7 +33,7 @@ Example = tuple[Path, Path]
 
 
 def write_coarse_maps(
-    model: MDF, predictor: Predictor, scorer: CachedScorer, entries: Sequence[Path], folder: Path
+    model: MDF, fused_map: Callable[[Entry], Floats], entries: Sequence[Path], folder: Path
 ) -> list[Example]:
     score_grid = GraphFunction(model.score_grid, encoded_layouts(model)).on_arrays()
     examples = [
@@ -51,8 +48,7 @@ def write_coarse_maps(
         if number % GRID_EVERY == GRID_EVERY - 1:
             coarse = score_grid(entry.tensors)["coarse"]
         else:
-            unrefined = replace(predictor, runner=replace(scorer.runner(entry), refine=None))
-            coarse = unrefined.map_regions(entry.sample.pixels, entry.sample.regions)
+            coarse = fused_map(entry)
         write_tensors(target, {"coarse": to_bytes(coarse)})
 
     for _ in track(parallel_map(write, range(len(entries))), "Coarse maps", len(entries)):

@@ -53,7 +53,7 @@ def test_the_shipped_model_exports(bundle_format, tmp_path):
 @pytest.mark.parametrize("bundle_format", ["onnx", "savedmodel"])
 def test_the_alexnet_presets_export(alexnet_model, bundle_format, tmp_path):
     export(alexnet_model, tmp_path / "bundle", bundle_format)
-    # Smoothed, since each region costs three passes.
+    # The export compared some regions of five real photos. Whole maps get few regions, for speed.
     photos = [
         resize(resize(photo, (2, 2)) // 32 * 32, photo.shape[:2]) // 64 * 64
         for photo in REAL_PHOTOS
