@@ -17,11 +17,10 @@ DROPOUT = 0.2  # of the descriptor
 class Head(keras.layers.Layer):
     """Maps (N, width) descriptors to (N, 2): the chances of background, and of salient."""
 
-    def __init__(self, width: int, activation: str, **kwargs: Any) -> None:
+    def __init__(self, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.centre = self.add_weight((width,), "zeros", trainable=False, name="centre")
         self.gain = self.add_weight((width,), "ones", trainable=False, name="gain")
-        self.activation = keras.activations.get(activation)
         self.dropout = keras.layers.Dropout(DROPOUT)
         self.first = _gaussian_layer("first", width, UNITS)
         self.second = _gaussian_layer("second", UNITS, UNITS)
@@ -46,7 +45,7 @@ class Head(keras.layers.Layer):
         return self._finish(project(kernel) + bias)
 
     def _finish(self, first: Tensor) -> Tensor:
-        return ops.softmax(self.verdict(self.activation(self.second(self.activation(first)))))
+        return ops.softmax(self.verdict(ops.relu(self.second(ops.relu(first)))))
 
 
 def _gaussian_layer(name: str, inputs: int, units: int) -> keras.layers.Dense:

@@ -33,11 +33,7 @@ class MDF(keras.Model):
         self.settings, self.backbone = settings, backbone
         self.method = METHODS[settings.features](backbone, settings.views)
         self.descriptor_width = sum(self.method.widths)
-        # The paper leaves the activation open; tanh is what an early port of it used.
-        activation = "tanh" if settings.loss == "squared-error" else "relu"
-        self.head = Head(
-            self.head_inputs(ops.zeros((1, self.descriptor_width))).shape[1], activation
-        )
+        self.head = Head(self.head_inputs(ops.zeros((1, self.descriptor_width))).shape[1])
         self.refiner: Any = Refiner(backbone.map_width) if settings.refiner else None
         if self.refiner is not None:
             self.refiner.trainable = False  # it trains on whole maps, after the head

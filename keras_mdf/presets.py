@@ -41,7 +41,7 @@ _PAPER = Preset(
         detail=22,  # 400x304 for the paper's 400x300 photos
     ),
     Schedule(
-        epochs=12, learning_rate=1e-4, regions_per_photo=32, validation_photos=100, empty_scenes=0
+        epochs=6, learning_rate=3e-4, regions_per_photo=32, validation_photos=100, empty_scenes=0
     ),
 )
 _MOSAIC = replace(
@@ -55,5 +55,6 @@ _MOSAIC = replace(
 PRESETS: dict[PresetName, Preset] = {
     "fast": Preset(Settings(), Schedule()),
     "paper": _PAPER,
-    "mosaic": Preset(_MOSAIC, _PAPER.schedule),
+    # Gentler, as it also trains fc6 and fc7, which start from ImageNet's weights.
+    "mosaic": Preset(_MOSAIC, replace(_PAPER.schedule, learning_rate=1e-4)),
 }
