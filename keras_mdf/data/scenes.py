@@ -43,7 +43,7 @@ def _noise(generator: np.random.Generator, height: int, width: int) -> Floats:
     shape = (int(height / grain) + 1, int(width / grain) + 1, generator.choice([1, 3]))
     coarse = generator.normal(0, np.exp(generator.uniform(0.5, 4.3)), shape)
     fine = cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
-    return np.asarray(fine).reshape(height, width, -1)
+    return np.asarray(fine, np.float64).reshape(height, width, -1)
 
 
 def scene(generator: np.random.Generator, height: int, width: int) -> tuple[Pixels, Pixels]:

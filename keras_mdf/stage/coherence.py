@@ -43,7 +43,7 @@ class Coherence:
         system = weights.astype(np.float64) * (-2 * self.strength)
         system[np.diag_indices_from(system)] += 1 - system.sum(axis=1)
         _, refined = cv2.solve(system, graph.scores.T.copy(), flags=cv2.DECOMP_CHOLESKY)
-        return np.asarray(refined).T[:, graph.superpixel_of]
+        return np.asarray(refined, np.float64).T[:, graph.superpixel_of]
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def _fit(values: Floats, colours: Floats) -> Floats:
 
     def mean(array: Floats) -> Floats:
         flat = array.reshape(*values.shape, -1)
-        return np.asarray(cv2.blur(flat, (WINDOW, WINDOW))).reshape(array.shape)
+        return np.asarray(cv2.blur(flat, (WINDOW, WINDOW)), np.float32).reshape(array.shape)
 
     colour, value = mean(colours), mean(values)
     spread = mean(colours[..., None] * colours[..., None, :])
