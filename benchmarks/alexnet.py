@@ -44,7 +44,9 @@ def alexnet(bench: Bench) -> Iterator[Row]:
     passes: list[int] = []
     photos = [read_photo(path) for path in bench.photos(2)]
     small = [photo.at_size(working_size(*photo.size, paper.detail)) for photo in photos]
-    segment(small[0], "hierarchy"), segment(small[0], "independent")
+    for settings in (paper, mosaic):  # a flat photo warms up the kernels and the graph
+        score(np.zeros_like(small[0]), settings)
+    passes.clear()
 
     def mean_seconds(settings: Settings, share: bool = True) -> float:
         return sum(seconds(score, pixels, settings, share) for pixels in small) / len(small)
