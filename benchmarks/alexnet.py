@@ -42,10 +42,11 @@ class Scorer:
 
     def __init__(self, bench: Bench, preset: PresetName) -> None:
         from keras_mdf.graphs import score_graph
+        from keras_mdf.onnx_files import write_onnx_graph
 
         self.settings = keras_mdf.PRESETS[preset].settings
         self.model = keras_mdf.build_model(self.settings, required(bench.alexnet_file, "--alexnet"))
-        score_graph(self.model).write_onnx(path := bench.work / "alexnet.onnx")
+        write_onnx_graph(score_graph(self.model), path := bench.work / "alexnet.onnx")
         self.graph = OnnxGraph(path)
         self.views: list[int] = []
         self.score(np.zeros((304, 400, 3), np.uint8), self.settings.segmentation)

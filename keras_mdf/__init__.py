@@ -1,10 +1,10 @@
 """Salient object detection by Multiscale Deep Features (Li and Yu, CVPR 2015)."""
 
 import os
-import platform
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from . import onednn
 from .stage.errors import MDFError
 from .stage.settings import Settings
 
@@ -17,12 +17,7 @@ if TYPE_CHECKING:
 # Each takes effect only if it is set before its library loads.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("NO_GCE_CHECK", "true")
-if platform.machine() == "x86_64" and os.path.exists("/proc/cpuinfo"):
-    # TensorFlow's oneDNN convolutions are twice as fast as its own with AVX-512, and a hundred
-    # times slower without.
-    with open("/proc/cpuinfo") as _cpus:
-        _wide = "avx512vl" in next((line for line in _cpus if line.startswith("flags")), "")
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(_wide)))
+onednn.set_default()
 
 __version__ = "0.1.0"
 __all__ = ["MDF", "PRESETS", "MDFError", "Settings", "build_model", "load", "load_model"]

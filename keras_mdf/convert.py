@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from .agreement import FLOAT32_TOLERANCE, compare_runner
-from .graphs import write_onnx_graphs
+from .onnx_files import write_onnx_graphs
 from .stage.errors import explain
 from .stage.onnx_runner import onnx_runner
 from .storage import load_model

@@ -1,10 +1,9 @@
 """Which device TensorFlow computes on, and in what precision."""
 
-import os
-
 import tensorflow as tf
 from llvmlite.binding import get_host_cpu_features
 
+from . import onednn
 from .stage.parallel import cores
 
 
@@ -16,8 +15,8 @@ def fastest_precision() -> str:
     """Return the Keras dtype policy in which this machine runs a frozen backbone fastest."""
     if has_gpu():
         return "mixed_float16"
-    onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
-    return "mixed_bfloat16" if onednn and get_host_cpu_features().get("avx512bf16") else "float32"
+    has_bfloat16 = onednn.is_on() and get_host_cpu_features().get("avx512bf16")
+    return "mixed_bfloat16" if has_bfloat16 else "float32"
 
 
 def describe_device() -> str:

@@ -1,11 +1,7 @@
-"""The model's functions as TensorFlow graphs with named inputs, and those graphs as ONNX."""
+"""The model's functions as TensorFlow graphs with named inputs."""
 
-import gc
-import logging
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import keras
@@ -16,10 +12,7 @@ from .model import MDF
 from .refiner import HINT_WIDTH
 from .stage.arrays import Tensors
 from .stage.errors import MDFError
-from .stage.onnx_runner import REFINE_FILE, SCORE_FILE
 from .stage.predictor import Runner
-
-OPSET = 18
 
 Layout = tuple[str, tuple[int | str, ...]]
 """A tensor's type and shape. An axis that varies has a name."""
@@ -31,6 +24,7 @@ PHOTO: Layout = ("uint8", ("height", "width", 3))
 class GraphFunction:
     function: Callable[[dict[str, Tensor]], dict[str, Tensor]]
     inputs: dict[str, Layout]
+    backbone_weights: Sequence[keras.Variable] = ()
 
     def __post_init__(self) -> None:
         if (backend := keras.backend.backend()) != "tensorflow":
@@ -60,26 +54,6 @@ class GraphFunction:
 
         specs = self.specs
         return run
-
-    def write_onnx(self, path: Path) -> None:
-        import tf2onnx
-
-        from .onnx_tuning import tune
-
-        # Otherwise it copies the graph, weights and all, before each of its many passes.
-        os.environ.setdefault("TF2ONNX_CATCH_ERRORS", "false")
-        logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)
-        tf.get_logger().setLevel(logging.ERROR)
-        model, _ = tf2onnx.convert.from_function(self.traced(), self.specs, opset=OPSET)
-        for tensor in model.graph.input:
-            for axis, name in zip(
-                tensor.type.tensor_type.shape.dim, self.inputs[tensor.name][1], strict=True
-            ):
-                if isinstance(name, str):
-                    axis.dim_param = name
-        tune(model.graph)
-        gc.collect()  # the converter leaves copies of the weights in reference cycles
-        path.write_bytes(model.SerializeToString())
 
 
 def region_layouts(model: MDF) -> dict[str, Layout]:
@@ -113,11 +87,13 @@ def encoded_layouts(model: MDF) -> dict[str, Layout]:
 
 def encode_graph(model: MDF) -> GraphFunction:
     regions = {} if model.settings.features == "pooled" else region_layouts(model)
-    return GraphFunction(model.method.encode, {"photo": PHOTO, **regions})
+    return GraphFunction(model.method.encode, {"photo": PHOTO, **regions}, model.backbone.weights)
 
 
 def score_graph(model: MDF) -> GraphFunction:
-    return GraphFunction(model.score, {"photo": PHOTO, **region_layouts(model)})
+    return GraphFunction(
+        model.score, {"photo": PHOTO, **region_layouts(model)}, model.backbone.weights
+    )
 
 
 def refine_graph(model: MDF) -> GraphFunction:
@@ -130,10 +106,3 @@ def keras_runner(model: MDF) -> Runner:
     """Return a runner on TensorFlow, which uses a GPU where there is one."""
     refine = refine_graph(model).on_arrays() if model.settings.refiner else None
     return Runner(score_graph(model).on_arrays(), refine)
-
-
-def write_onnx_graphs(model: MDF, folder: Path) -> None:
-    folder.mkdir(exist_ok=True)
-    score_graph(model).write_onnx(folder / SCORE_FILE)
-    if model.settings.refiner:
-        refine_graph(model).write_onnx(folder / REFINE_FILE)

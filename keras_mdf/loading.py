@@ -24,7 +24,7 @@ GRAPH_SOURCES = (
     "graphs.py",
     "head.py",
     "model.py",
-    "onnx_tuning.py",
+    "onnx_*.py",
     "refiner.py",
     "resampling.py",
 )

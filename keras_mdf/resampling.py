@@ -10,6 +10,8 @@ from keras import ops
 
 Tensor = Any
 
+COLOURS = 3
+
 
 def positions(count: Tensor) -> Tensor:
     return ops.cast(ops.arange(count, dtype="int32"), "float32")
@@ -36,6 +38,9 @@ def resample(images: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
     new_height, new_width = ops.shape(rows)[0], ops.shape(columns)[0]
     shorter = ops.matmul(rows, ops.reshape(images, (count, height, width * channels)))
     shorter = ops.reshape(shorter, (count, new_height, width, channels))
+    if channels > COLOURS:
+        return ops.matmul(columns, shorter)
+    # Products that are a few channels wide are slow, so the channels move out of the way.
     flat = ops.reshape(ops.transpose(shorter, (0, 1, 3, 2)), (-1, width))
     resized = ops.matmul(flat, ops.transpose(columns))
     return ops.transpose(

@@ -12,6 +12,7 @@ from .stage.errors import MDFError
 from .stage.manifest import Manifest
 from .stage.predictor import Predicts, Runner
 
+EXTRAS = "assets.extra"  # where a version keeps its own manifest, and its warm-up
 # Ops that stock TF Serving lacks, and ops that reach outside the graph.
 FORBIDDEN_OPS = ("PyFunc", "Xla", "ReadFile", "WriteFile", "MatchingFiles", "Dataset", "Print")
 
@@ -39,6 +40,8 @@ def saved_model_predictor(folder: Path, manifest: Manifest, detail: int | None) 
     """Return the predictor for the version that the bundle's manifest describes."""
     folder /= str(int(manifest.record["version"]))
     loaded = load_saved_model(folder)
+    if Manifest.read(folder / EXTRAS).model_id != manifest.model_id:
+        raise MDFError(f"{folder}: is not the model that the bundle's manifest describes")
 
     def run(signature: str, inputs: Tensors) -> Tensors:
         outputs = loaded.signatures[signature](**inputs)

@@ -49,6 +49,7 @@ def ablate(
     Example: keras-mdf ablate msra_b --preset paper --out ablation
     """
     flags = dict(locals())
+    from keras_mdf import onednn
     from keras_mdf.data.pairs import check_shapes
     from keras_mdf.evaluation.report import write_curves
     from keras_mdf.pretrained import backbone_file
@@ -59,6 +60,7 @@ def ablate(
     from .training_setup import choose, training_data
 
     chosen = choose(flags)
+    onednn.set_for_training(chosen.settings)
     out.mkdir(parents=True, exist_ok=True)
     source = DataSource(data, masks, manual_dir, data_dir, allow_partial)
     tester = DataSource(test, None, manual_dir, data_dir, allow_partial) if test else source

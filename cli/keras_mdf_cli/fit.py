@@ -53,6 +53,7 @@ def fit(
     Example: keras-mdf fit my-photos --out my-model
     """
     flags = dict(locals())
+    from keras_mdf import onednn
     from keras_mdf.folders import check_destination
     from keras_mdf.model_folder import locate
     from keras_mdf.pretrained import backbone_file
@@ -63,6 +64,7 @@ def fit(
 
     start = None if init is None else locate(None if init == SHIPPED else init)
     chosen = choose(flags, start)
+    onednn.set_for_training(chosen.settings)
     check_destination(out, "model", overwrite)
     source = DataSource(data, masks, manual_dir, data_dir, allow_partial)
     source.benchmark()  # a mistyped name is refused before any download

@@ -9,6 +9,7 @@ from keras_mdf.agreement import FLOAT32_TOLERANCE, Difference, check_photos, com
 from keras_mdf.graphs import GraphFunction
 from keras_mdf.loading import converted_graphs
 from keras_mdf.model import MDF
+from keras_mdf.onnx_files import write_onnx_graph
 from keras_mdf.stage.manifest import Manifest
 from keras_mdf.stage.onnx_runner import STANDALONE_FILE, OnnxGraph, onnx_runner
 
@@ -33,7 +34,7 @@ def write_onnx(
         difference = compare_runner(model, onnx_runner(folder, manifest.settings.refiner))
     else:
         standalone = standalone_graph(model, manifest.settings.detail)
-        standalone.write_onnx(path := folder / STANDALONE_FILE)
+        write_onnx_graph(standalone, path := folder / STANDALONE_FILE)
         shrink_weights(path, precision)
         difference = _compare_standalone(standalone, OnnxGraph(path))
     return difference.require_within(TOLERANCES[precision])

@@ -9,7 +9,7 @@ import tensorflow as tf
 from keras_mdf.agreement import FLOAT32_TOLERANCE, Difference, check_photos, compare_runner
 from keras_mdf.graphs import GraphFunction
 from keras_mdf.model import MDF
-from keras_mdf.saved_models import load_saved_model
+from keras_mdf.saved_models import EXTRAS, load_saved_model
 from keras_mdf.stage.manifest import Manifest
 from keras_mdf.stage.outputs import encode_png
 from keras_mdf.stage.serving import MODEL_NAME, Call, packed_runner
@@ -48,7 +48,7 @@ def write_saved_model(model: MDF, manifest: Manifest, folder: Path) -> Differenc
         difference = compare_runner(model, packed_runner(call, manifest, str(folder)))
     difference.require_within(FLOAT32_TOLERANCE)
 
-    (extra := folder / "assets.extra").mkdir()
+    (extra := folder / EXTRAS).mkdir()
     _write_warm_up(dict(requests), extra / "tf_serving_warmup_requests")
     manifest.write(extra)
     return difference

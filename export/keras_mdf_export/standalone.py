@@ -13,7 +13,9 @@ from keras_mdf.stage.settings import CELL, MOST_ELONGATION
 
 def standalone_graph(model: MDF, detail: int) -> GraphFunction:
     return GraphFunction(
-        partial(_maps, model, detail), {"photos": ("uint8", ("batch", "height", "width", 3))}
+        partial(_maps, model, detail),
+        {"photos": ("uint8", ("batch", "height", "width", 3))},
+        model.backbone.weights,
     )
 
 

@@ -87,8 +87,7 @@ class DINOv2(Backbone):
         bilinear = np.maximum(1 - np.abs(np.arange(side)[:, None] - centres), 0).astype("float32")
         kernel = ops.reshape(self.patch_kernel, (1, PATCH, PATCH, 3 * WIDTH))
         kernel = ops.reshape(resample(kernel, bilinear, bilinear), (-1, WIDTH))
-        places = ops.matmul(_bicubic(high), ops.reshape(self.position_grid, (TRAINED_GRID, -1)))
-        places = ops.matmul(_bicubic(wide), ops.reshape(places, (-1, TRAINED_GRID, WIDTH)))
+        places = resample(self.position_grid, _bicubic(high), _bicubic(wide))
         tokens = ops.matmul(patches, kernel) + ops.reshape(places, (1, -1, WIDTH))
         return ops.concatenate([ops.zeros_like(tokens[:, :1]) + self.class_token, tokens], axis=1)
 

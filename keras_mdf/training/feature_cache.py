@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..devices import fastest_precision, has_gpu
 from ..graphs import encode_graph
 from ..loading import graph_code
 from ..model import MDF
+from ..onnx_files import write_onnx_graph
 from ..progress import duration, say, track
 from ..stage.arrays import Integers
 from ..stage.errors import MDFError
@@ -127,7 +129,7 @@ class FeatureCache:
         if not self.on_onnx:
             return encode_graph(model).on_arrays()
         path = cache_folder("graphs") / f"{fingerprint(self.encoder_key, graph_code())}.onnx"
-        return OnnxGraph(made_once(path, encode_graph(model).write_onnx), threads)
+        return OnnxGraph(made_once(path, partial(write_onnx_graph, encode_graph(model))), threads)
 
     def _path(self, sample: Sample, group: Group) -> Path:
         sampled = group.regions_per_photo and not self.pooled

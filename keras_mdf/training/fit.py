@@ -16,14 +16,17 @@ from ..data.samples import Samples
 from ..devices import describe_device
 from ..evaluation.metrics import MapScore, Scores, score_map
 from ..folders import check_destination
+from ..graphs import refine_graph
 from ..loading import graph_code
 from ..model import MDF, build_model
 from ..model_folder import backbone_of, read_model_manifest
+from ..onnx_files import write_onnx_graph
 from ..presets import Schedule
 from ..pretrained import backbone_file
 from ..progress import say
 from ..stage.arrays import Floats, to_bytes
 from ..stage.files import remove
+from ..stage.onnx_runner import REFINE_FILE, OnnxGraph
 from ..stage.parallel import parallel_map
 from ..stage.settings import Settings
 from ..storage import load_trained_weights, save_model
@@ -81,15 +84,21 @@ def fit(
 
         scorer = CachedScorer(model)
         coherence, fusion = calibrate(score_entries(scorer, validation), settings)
+        refine = None
         if settings.refiner:
             examples = write_coarse_maps(
-                model, partial(scorer.map, coherence, fusion, refine=False), train + validation, run
+                model, partial(scorer.map, coherence, fusion), train + validation, run
             )
             history += train_refiner(
                 model, examples[: len(train)], examples[len(train) :], schedule, run / "refiner"
             )
+            # In onnxruntime, as training's kernels may be slow on single photos: see `onednn`.
+            write_onnx_graph(refine_graph(model), run / REFINE_FILE)
+            refine = OnnxGraph(run / REFINE_FILE, threads=1)
 
-        scores = _validation_scores(partial(scorer.map, coherence, fusion), validation)
+        scores = _validation_scores(
+            partial(scorer.map, coherence, fusion, refine=refine), validation
+        )
         record = {
             "keras_mdf": __version__,
             "data": data.record | {"train": len(data.train), "validation": len(data.validation)},

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ..graphs import GraphFunction, encoded_layouts, refine_graph, region_layouts
+from ..graphs import GraphFunction, encoded_layouts, region_layouts
 from ..model import MDF
 from ..presets import Schedule
 from ..stage.arrays import Floats
 from ..stage.coherence import Coherence
 from ..stage.fusion import Fusion
-from ..stage.predictor import Predictor, Runner, spread_scores
+from ..stage.predictor import Graph, Predictor, Runner, spread_scores
 from ..stage.views import distinct_rows
 from .feature_cache import Entry
 from .loop import History, optimiser, train
@@ -64,7 +64,6 @@ class CachedScorer:
         self._score = GraphFunction(
             model.score_encoded, encoded_layouts(model) | pooling
         ).on_arrays()
-        self._refine = refine_graph(model).on_arrays() if model.settings.refiner else None
 
     def levels(self, entry: Entry) -> Floats:
         """Return (levels, base labels) scores."""
@@ -74,9 +73,9 @@ class CachedScorer:
         )
 
     def map(
-        self, coherence: Coherence, fusion: Fusion, entry: Entry, refine: bool = True
+        self, coherence: Coherence, fusion: Fusion, entry: Entry, refine: Graph | None = None
     ) -> Floats:
         """Return the entry's map, at its working size."""
-        runner = Runner(lambda _: self._score(entry.tensors), self._refine if refine else None)
+        runner = Runner(lambda _: self._score(entry.tensors), refine)
         predictor = Predictor(self.settings, coherence, fusion, runner)
         return predictor.map_regions(entry.sample.pixels, entry.sample.regions)

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -128,6 +129,13 @@ def test_exporting_again_adds_a_version_with_warm_up_requests(tiny_model, bundle
         "score_packed",
         "refine_packed",
     ]
+
+
+def test_a_version_from_another_model_is_refused(bundle_of, tmp_path):
+    out = shutil.copytree(bundle_of("savedmodel"), tmp_path / "bundle")
+    replace(Manifest.read(out), weights_sha256="0" * 64).write(out)
+    with pytest.raises(MDFError, match="is not the model"):
+        keras_mdf.load(out)
 
 
 def test_a_savedmodel_that_would_touch_files_is_not_loaded(bundle_of, tmp_path):
