@@ -1,6 +1,7 @@
 """A data set's folder: where its photos, masks and splits lie."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -158,17 +159,22 @@ def split_by_lists(
     pairing: Pairing, lists: Mapping[str, Sequence[str]]
 ) -> tuple[dict[str, list[Pair]], list[str]]:
     """Return the listed pairs, and a line for each name that has none. Extensions are optional."""
-    by_name = {pair.name: pair for pair in pairing.pairs}
+    by_name = {_as_listed(pair.name): pair for pair in pairing.pairs}
     splits: dict[str, list[Pair]] = {split: [] for split in lists}
     missing = []
     for split, names in lists.items():
-        for name in dict.fromkeys(name.replace("\\", "/") for name in names):
+        for name in dict.fromkeys(map(_as_listed, names)):
             stem = name.rpartition(".")[0] if is_image_name(name) else name
             if pair := by_name.get(name) or by_name.get(stem):
                 splits[split].append(pair)
             else:
                 missing.append(f"{name} is listed for {split} but its photo or mask is missing")
     return splits, missing
+
+
+def _as_listed(name: str) -> str:
+    """Windows writes backslashes, and macOS may store an accent apart from its letter."""
+    return unicodedata.normalize("NFC", name).replace("\\", "/")
 
 
 def _split_by_subfolder(pairs: list[Pair]) -> dict[str, list[Pair]]:

@@ -87,3 +87,10 @@ def test_split_folders_keep_the_test_photos_out_of_training(tmp_path):
         == validation
         != data.for_training("train", 1, None, 300)[1]
     )
+
+
+def test_a_listed_accent_matches_the_way_that_macos_stores_it(tmp_path):
+    lay_out(tmp_path, "images/cafe\u0301.jpg", "masks/cafe\u0301.png")
+    (tmp_path / "val.txt").write_text("caf\u00e9\n", encoding="utf-8")
+    data = read_folder(tmp_path)
+    assert (len(data.split("val")), data.missing) == (1, [])
