@@ -1,9 +1,11 @@
 """Views cut from a photo inside the graph: blanked, cropped and warped."""
 
+from collections.abc import Callable
+
 from keras import ops
 
 from ..backbones.base import Backbone, Tensor
-from ..resampling import overlaps, positions
+from ..resampling import positions
 
 
 class Warper:
@@ -13,9 +15,9 @@ class Warper:
         self.blank = backbone.blank()
         self.height, self.width, _ = ops.shape(inputs["photo"])
         # With the blank colour at zero, hiding a pixel is a product; channels first keeps it fast.
-        self.planes = ops.transpose(backbone.prepare(inputs["photo"]) - self.blank, (2, 0, 1))
-        level_maps = ops.take(inputs["levels"], inputs["labels"], axis=1)
-        self.level_rows = ops.reshape(level_maps, (-1, self.width))
+        self.columns = ops.transpose(backbone.prepare(inputs["photo"]) - self.blank, (2, 1, 0))
+        level_maps = ops.take(inputs["levels"], ops.transpose(inputs["labels"]), axis=1)
+        self.level_columns = ops.reshape(level_maps, (-1, self.height))
 
     def warp(self, crops: Tensor, height: int, width: int) -> Tensor:
         """Return (N, height, width, 3) prepared images, resized bilinearly."""
@@ -28,27 +30,30 @@ class Warper:
         """Return (3, N, height, width), less the blank. Unless `masked`, nothing is hidden."""
         top, left, bottom, right, level, region, inside = (crops[:, i : i + 1] for i in range(7))
 
-        def visible_rows(rows: Tensor, share: Tensor) -> Tensor:
+        def visible_columns(columns: Tensor, share: Tensor) -> Tensor:
             if masked:
-                regions = ops.take(self.level_rows, level * self.height + rows, axis=0)
+                regions = ops.take(self.level_columns, level * self.width + columns, axis=0)
                 visible = ops.equal(ops.equal(regions, region[..., None]), inside[..., None] > 0)
                 share = ops.cast(visible, "float32") * share
-            return ops.take(self.planes, rows, axis=1) * share
+            return ops.take(self.columns, columns, axis=1) * share
 
-        down = _sources(top, bottom, height)
-        above = ops.cast(down, "int32")
-        share = (down - ops.cast(above, "float32"))[..., None]
-        rows = visible_rows(above, 1 - share) + visible_rows(
-            ops.minimum(above + 1, bottom - 1), share
+        # Only whole lines are quick to gather, so the picture is turned between the two passes.
+        narrow = _interpolate(visible_columns, left, right, width)
+        rows = ops.reshape(ops.transpose(narrow, (0, 1, 3, 2)), (3, -1, width))
+        firsts = ops.arange(ops.shape(crops)[0], dtype="int32")[:, None] * self.height
+        return _interpolate(
+            lambda own, share: ops.take(rows, firsts + own, axis=1) * share, top, bottom, height
         )
 
-        across = _sources(left, right, width)
-        columns = ops.transpose(overlaps(across, across + 1, self.width), (0, 2, 1))
-        return ops.matmul(rows, columns[None])
 
-
-def _sources(start: Tensor, end: Tensor, count: int) -> Tensor:
-    """Return (N, count): where each output pixel's centre falls in the photo."""
-    start, end = ops.cast(start, "float32"), ops.cast(end, "float32")
-    centres = start + (positions(count) + 0.5) * ((end - start) / count) - 0.5
-    return ops.minimum(ops.maximum(centres, start), end - 1)
+def _interpolate(
+    weighted_lines: Callable[[Tensor, Tensor], Tensor], start: Tensor, end: Tensor, count: int
+) -> Tensor:
+    """Return `count` lines across each span, each a blend of the two nearest."""
+    low, high = ops.cast(start, "float32"), ops.cast(end, "float32")
+    centres = low + (positions(count) + 0.5) * ((high - low) / count) - 0.5
+    centres = ops.minimum(ops.maximum(centres, low), high - 1)
+    before = ops.cast(centres, "int32")
+    share = (centres - ops.cast(before, "float32"))[..., None]
+    after = ops.minimum(before + 1, end - 1)
+    return weighted_lines(before, 1 - share) + weighted_lines(after, share)
