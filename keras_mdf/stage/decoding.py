@@ -16,6 +16,7 @@ from .errors import MDFError
 from .files import PathLike
 
 PIXEL_LIMIT = 250_000_000
+SIDE_LIMIT = 1_000_000  # the most that libpng writes
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".tif", ".tiff", ".bmp"}
     | {".avif", ".gif", ".heic", ".heif", ".ppm", ".pgm", ".pbm"}
@@ -80,7 +81,7 @@ def opened(source: Encoded, name: str | None = None) -> Iterator[Image.Image]:
     try:
         with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
             image = _open(file)
-            _check_size(image.width * image.height)
+            _check_size(image.width, image.height)
             yield image
     except Image.DecompressionBombError as error:
         raise MDFError(f"{name}: over the limit of {PIXEL_LIMIT // 10**6} megapixels") from error
@@ -102,7 +103,7 @@ def _open(file: IO[bytes]) -> Image.Image:
 
         with tifffile.TiffFile(file, name="photo") as tiff:
             page = tiff.pages.first
-            _check_size(page.imagewidth * page.imagelength)
+            _check_size(page.imagewidth, page.imagelength)
             samples = np.moveaxis(page.asarray(), 0, -1) if page.axes[0] == "S" else page.asarray()
             image = Image.fromarray(to_eight_bits(samples))
             image.getexif()[ExifTags.Base.Orientation] = page.tags.valueof("Orientation", 1)
@@ -112,9 +113,11 @@ def _open(file: IO[bytes]) -> Image.Image:
     raise ValueError("not an image in a supported format" if start else "the file is empty")
 
 
-def _check_size(pixels: int) -> None:
-    if pixels > PIXEL_LIMIT:
+def _check_size(width: int, height: int) -> None:
+    if width * height > PIXEL_LIMIT:
         raise Image.DecompressionBombError
+    if max(width, height) > SIDE_LIMIT:
+        raise ValueError(f"over the limit of {SIDE_LIMIT:,} pixels a side")
 
 
 def to_eight_bits(samples: NDArray[Any]) -> NDArray[np.uint8]:

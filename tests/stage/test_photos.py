@@ -139,6 +139,11 @@ def test_a_huge_photo_is_refused_from_its_header_alone(side):
         read_photo(file)
 
 
+def test_a_side_too_long_to_write_is_refused():
+    with pytest.raises(MDFError, match="pixels a side"):
+        read_photo(encoded(np.zeros((1, 1_000_001), np.uint8)))
+
+
 def test_listing_takes_odd_names_and_leaves_litter(tmp_path):
     wanted = ["A.JPG", "sub/café 1.2.jpeg", "really-a-png.jpg"]
     for name in [*wanted, "Thumbs.db", ".DS_Store", "._A.JPG", ".git/x.png", "__MACOSX/y.png"]:
