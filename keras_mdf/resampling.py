@@ -10,7 +10,7 @@ from keras import ops
 
 Tensor = Any
 
-COLOURS = 3
+FEW_CHANNELS = (1, 3)
 
 
 def positions(count: Tensor) -> Tensor:
@@ -38,7 +38,7 @@ def resample(images: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
     new_height, new_width = ops.shape(rows)[0], ops.shape(columns)[0]
     shorter = ops.matmul(rows, ops.reshape(images, (count, height, width * channels)))
     shorter = ops.reshape(shorter, (count, new_height, width, channels))
-    if channels > COLOURS:
+    if images.shape[-1] not in FEW_CHANNELS:
         return ops.matmul(columns, shorter)
     # Products that are a few channels wide are slow, so the channels move out of the way.
     flat = ops.reshape(ops.transpose(shorter, (0, 1, 3, 2)), (-1, width))

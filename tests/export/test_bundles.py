@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from dataclasses import replace
 
+import keras
 import numpy as np
 import onnx
 import onnxruntime
@@ -17,11 +18,14 @@ from skimage import data
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 import keras_mdf
-from keras_mdf import MDFError
-from keras_mdf.graphs import keras_runner
+from keras_mdf import MDFError, Settings
+from keras_mdf.agreement import compare_runner
+from keras_mdf.graphs import keras_runner, score_graph
 from keras_mdf.loading import converted_graphs
 from keras_mdf.model_folder import SHIPPED_MODEL
+from keras_mdf.onnx_files import write_onnx_graphs
 from keras_mdf.stage.manifest import Manifest
+from keras_mdf.stage.onnx_runner import onnx_runner
 from keras_mdf.stage.photos import resize
 from keras_mdf_export.bundle import export
 from tests.makers import blocks, run, save
@@ -65,6 +69,18 @@ def test_the_alexnet_presets_export(alexnet_model, bundle_format, tmp_path):
         for photo in REAL_PHOTOS
     ]
     assert_same_maps(alexnet_model, tmp_path / "bundle", photos)
+
+
+@pytest.mark.parametrize("features", ["pooled", "crops"])
+def test_a_users_dense_layers_become_constants(features, tmp_path):
+    layers = [keras.layers.Conv2D(8, 16, 16), keras.layers.Dense(12), keras.layers.Dense(6)]
+    backbone = keras.Sequential([keras.Input((None, None, 3)), *layers])
+    settings = Settings("custom", pixels="unit", features=features, refiner=False, detail=8)
+    model = keras_mdf.build_model(settings, backbone)
+    write_onnx_graphs(model, tmp_path)
+    inputs = onnx.load(tmp_path / "score.onnx").graph.input
+    assert [tensor.name for tensor in inputs] == list(score_graph(model).inputs)
+    assert compare_runner(model, onnx_runner(tmp_path, refiner=False)).largest < 1e-4
 
 
 def test_onnxruntime_fuses_every_gelu_and_normalisation(shipped, tmp_path):
