@@ -1,7 +1,6 @@
 """Photos matched with their masks by name."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from ..stage.decoding import find_images, upright_size
 from ..stage.errors import MDFError, name_some
+from ..stage.files import folded
 from ..stage.parallel import parallel_map
 
 MASK_ENDING = re.compile(r"[-_. ](mask|gt|label|seg|segmentation|alpha|matte)$")
@@ -53,14 +53,14 @@ def match(photos: Sequence[tuple[str, Path]], masks: Sequence[tuple[str, Path]])
     """Pair named files: `cat.jpg` with `cat.png`, `cat_mask.png` or `cat.jpg.png`."""
     by_name: dict[str, list[tuple[str, Path]]] = defaultdict(list)
     for name, path in photos:
-        by_name[_folded(name)].append((name, path))
-        by_name[_folded(name + path.suffix)].append((name + path.suffix, path))
+        by_name[folded(name)].append((name, path))
+        by_name[folded(name + path.suffix)].append((name + path.suffix, path))
 
     found: dict[Path, Pair] = {}
     lone_masks = []
     # Where an archive holds a stray JPEG beside a PNG mask, the PNG is the mask.
     for mask_name, mask in sorted(masks, key=lambda item: item[1].suffix.lower() != ".png"):
-        key = _folded(mask_name)
+        key = folded(mask_name)
         candidates = by_name.get(key) or by_name.get(MASK_ENDING.sub("", key), [])
         candidates = [item for item in candidates if item[0] == mask_name] or candidates
         if len(candidates) > 1:
@@ -99,10 +99,6 @@ def check_shapes(pairs: Iterable[Pair]) -> None:
         raise MDFError(name_some(problems, 3))
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
 def _without(
     named: list[tuple[str, Path]], others: list[tuple[str, Path]]
 ) -> list[tuple[str, Path]]:
@@ -114,6 +110,6 @@ def _tell_apart(
     named: list[tuple[str, Path]],
 ) -> tuple[list[tuple[str, Path]], list[tuple[str, Path]]]:
     """Split a mixed folder: masks end in `_mask` or the like, or else they are the PNG files."""
-    masks = [item for item in named if MASK_ENDING.search(_folded(item[0]))]
+    masks = [item for item in named if MASK_ENDING.search(folded(item[0]))]
     masks = masks or [item for item in named if item[1].suffix.lower() == ".png"]
     return _without(named, masks), masks

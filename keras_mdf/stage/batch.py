@@ -1,7 +1,6 @@
 """Many photos to many PNG files: which goes where, and writing them."""
 
 import os
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from .decoding import find_images
 from .errors import MDFError, explain
-from .files import write_bytes
+from .files import folded, write_bytes
 from .outputs import is_our_output, render
 from .parallel import parallel_map
 from .photos import read_photo
@@ -47,10 +46,6 @@ def plan(inputs: Sequence[Path], out: Path, skip_existing: bool = False) -> list
 
 def output_names(names: Sequence[PurePath]) -> list[PurePath]:
     """Return `<stem>.png` for each name, or where two would clash, `<name>.png`, `<name>.2.png`."""
-
-    def folded(name: PurePath) -> str:  # some file systems ignore case and accent encoding
-        return unicodedata.normalize("NFC", str(name)).casefold()
-
     plain = [name.with_suffix(".png") for name in names]
     uses = Counter(map(folded, plain))
     taken, outputs = set(uses), []

@@ -4,6 +4,7 @@ import hashlib
 import os
 import secrets
 import shutil
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,3 +63,8 @@ def verify(path: Path, checksum: str) -> Path:
             f"{found[:12]}..., not {checksum[:12]}..."
         )
     return path
+
+
+def folded(name: PathLike) -> str:
+    """Return a name as the file systems that ignore case and accent encoding compare it."""
+    return unicodedata.normalize("NFC", os.fspath(name)).casefold()
