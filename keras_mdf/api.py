@@ -72,7 +72,8 @@ def fit(
 
     Returns:
         A path, which `load`, `evaluate` and `export` take. It also has the `folder`, the
-        validation `scores`, those of `init` as `start_scores`, and the epochs' `history`.
+        validation `scores`, those of `init` as `start_scores`, those that training reached as
+        `new_scores`, and the epochs' `history`.
 
     Example:
         >>> model = keras_mdf.fit("my-photos", out="my-model", init="shipped")
@@ -160,7 +161,7 @@ def finish(
     settings = asdict(model.settings) | {"segmentation": model.settings.region_method}
     if fixed := sorted(settings.keys() & schedule):
         raise MDFError(f"{fixed[0]} is one of the model's settings, which finishing cannot change")
-    plan = choose(**settings, **schedule)
+    plan = choose(**settings | {"second_look": None}, **schedule)
     source = data_source(data, masks, salient, allow_partial, manual_dir, data_dir)
     with claim(Path(out), "model", overwrite):
         chosen = _training_data(source, split, limit, plan.schedule)

@@ -9,7 +9,8 @@ from .stage.settings import Settings
 PresetName = Literal["fast", "accurate", "paper", "mosaic"]
 Device = Literal["cpu", "gpu"]
 LEAST = {
-    **dict.fromkeys(("epochs", "refiner_epochs", "adapt_epochs", "outline_epochs"), 1),
+    **dict.fromkeys(("epochs", "refiner_epochs"), 1),
+    **dict.fromkeys(("adapt_epochs", "outline_epochs"), 0),
     **dict.fromkeys(("seed", "regions_per_photo", "empty_scenes", "composites"), 0),
     "validation_photos": 1,
     "learning_rate": 1e-9,
@@ -39,6 +40,7 @@ class Schedule:
     """Whether the backbone's low-rank updates train."""
     adapt_epochs: int = 4
     outline_epochs: int = 4
+    """With 0 of either, that part of the starting model stays as it is."""
     batch_size: int = 4
     """Whole photos in each step."""
     composites: float = 0.2
@@ -91,10 +93,16 @@ _MOSAIC = replace(
     coherence="off",
     fusion="cross-entropy",
 )
-_FAST = Settings(segmentation="grid", adapt=True, outline=True, refiner_widths=(16, 32, 64, 96))
+_FAST = Settings(
+    segmentation="grid",
+    adapt=True,
+    outline=True,
+    refiner_widths=(16, 32, 64, 96),
+    second_look="large",
+)
 PRESETS: dict[str, Preset] = {
     "fast": Preset(_FAST, Schedule()),
-    "accurate": Preset(replace(_FAST, detail=28), Schedule()),
+    "accurate": Preset(replace(_FAST, detail=28, second_look="always"), Schedule()),
     "paper": _PAPER,
     # Gentler, as it also trains fc6 and fc7, which start from ImageNet's weights.
     "mosaic": Preset(_MOSAIC, replace(_PAPER.schedule, learning_rate=1e-4)),

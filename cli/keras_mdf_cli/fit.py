@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Option
 
 import keras_mdf
+from keras_mdf.stage.settings import SecondLook
 
 from . import options as shared
 from .printing import print_facts, print_table
@@ -32,12 +33,15 @@ def fit(
     outline: Annotated[
         bool | None, Option("--outline/--no-outline", help="Train the outline pass.")
     ] = None,
+    second_look: Annotated[
+        SecondLook | None, Option(help="On which photos to look again at a small subject.")
+    ] = None,
     epochs: shared.Epochs = None,
     adapt_epochs: Annotated[
-        int | None, Option(min=1, help="The most epochs for adapting the backbone.")
+        int | None, Option(min=0, help="Epochs on whole photos; 0 keeps what --init learnt.")
     ] = None,
     outline_epochs: Annotated[
-        int | None, Option(min=1, help="The most epochs for the outline pass.")
+        int | None, Option(min=0, help="Epochs for the outline pass; 0 keeps that of --init.")
     ] = None,
     refiner_epochs: Annotated[
         int | None, Option(min=1, help="The most epochs for the refiner.")
@@ -92,6 +96,7 @@ def fit(
         seed=seed,
         adapt=adapt,
         outline=outline,
+        second_look=second_look,
         epochs=epochs,
         adapt_epochs=adapt_epochs,
         outline_epochs=outline_epochs,
@@ -122,7 +127,7 @@ def fit(
         print_table(
             [
                 {"score": name, "start": start[name], "new": new}
-                for name, new in fitted.scores.items()
+                for name, new in fitted.new_scores.items()
             ]
         )
     else:

@@ -139,9 +139,9 @@ def converted_graphs(folder: Path, int8: bool | None = False) -> Path:
 
 def graphs_folder(manifest: Manifest) -> Path:
     weights = manifest.backbone_sha256, manifest.files
-    any_detail = replace(manifest.settings, detail=16)
+    parts = replace(manifest.settings, detail=16, second_look="never")  # neither is in a graph
     runtime = load_onnxruntime().__version__  # the int8 graphs are saved in its own terms
-    return cache_folder("graphs") / fingerprint(*weights, any_detail, graph_code(), runtime)
+    return cache_folder("graphs") / fingerprint(*weights, parts, graph_code(), runtime)
 
 
 @cache

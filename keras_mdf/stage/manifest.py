@@ -12,7 +12,7 @@ from .maps.fusion import Fusion
 from .predictor import Predictor, Runner
 from .settings import Settings
 
-FORMAT_VERSION = 2  # format 1 lacks some settings, whose defaults are what it meant
+FORMAT_VERSION = 3  # earlier formats lack some settings, whose defaults are what they meant
 MANIFEST_FILE = "manifest.json"
 
 Kind = Literal["model", "onnx", "savedmodel", "standalone-onnx", "standalone-savedmodel"]

@@ -1,8 +1,9 @@
 """The only inference pipeline. Training, evaluation and every bundle run it.
 
-photo -> regions -> features -> head -> coherence -> fusion -> refiner -> outline pass -> map
+photo -> regions -> features -> head -> coherence -> fusion -> refiner -> sketch
+sketch -> second look -> outline pass -> map
 
-Where the regions are the grid's cells, one graph does everything before the outline pass.
+Where the regions are the grid's cells, one graph makes the sketch.
 """
 
 from collections.abc import Callable, Mapping
@@ -12,9 +13,11 @@ import numpy as np
 
 from .arrays import Floats, Pixels, Tensors
 from .images.photos import Photo, PhotoSource, read_photo, resize
+from .images.subject import Box
 from .maps.coherence import Coherence
 from .maps.fusion import Fusion
 from .maps.outline import redraw_outlines
+from .maps.second_look import CloseUp, look_closer
 from .maps.upsampling import upsample
 from .predicts import Predicts
 from .regions.segmentation import segment
@@ -47,14 +50,23 @@ class Predictor(Predicts):
             >>> mask = keras_mdf.load().predict("photo.jpg") >= 0.5
         """
         photo = read_photo(photo)
-        return self.draw(self.sketch(photo), photo)
+        sketch = self.sketch(photo)
+        return self._finish(sketch, self.look_closer(sketch, photo), photo)
 
-    def sketch(self, photo: Photo) -> Floats:
+    def sketch(self, photo: Photo, detail: int | None = None) -> Floats:
         """Return the map at the working size. This is the step that runs the backbone."""
-        pixels = self._working_pixels(photo)
+        pixels = self._working_pixels(photo, detail)
         if self.settings.on_grid:
             return self.runner["sketch"]({"photo": pixels})["map"]
         return self.map_regions(pixels, segment(pixels, self.settings.region_method))
+
+    def look_closer(self, sketch: Floats, photo: Photo) -> CloseUp | None:
+        """Return the second look at the subject of `sketch`, where the model takes one."""
+
+        def sketch_part(box: Box, detail: int) -> Floats:
+            return self.sketch(photo.part(*box.slices), detail)
+
+        return look_closer(sketch, photo.size, self.settings, sketch_part)
 
     def draw(self, sketch: Floats, photo: Photo) -> Floats:
         """Return the map at the photo's size, with a sketch's outlines redrawn along the photo."""
@@ -94,11 +106,19 @@ class Predictor(Predicts):
             maps["fused"] = regions.paint(self.fusion.combine(levels))
             if self.settings.refiner:
                 maps["refined"] = self._refine(pixels, maps["fused"], extras)
+        sketch = [*maps.values()][-1]
+        if close := self.look_closer(sketch, photo):
+            maps["second look"] = close.at_size((sketch.shape[0], sketch.shape[1]))
         last = "outline pass" if self.settings.outline else "upsampled"
-        return maps | {last: self.draw([*maps.values()][-1], photo)}
+        return maps | {last: self._finish(sketch, close, photo)}
 
-    def _working_pixels(self, photo: Photo) -> Pixels:
-        return photo.at_size(working_size(*photo.size, self.settings.detail))
+    def _finish(self, sketch: Floats, close: CloseUp | None, photo: Photo) -> Floats:
+        if close is None:
+            return self.draw(sketch, photo)
+        return close.in_photo(self.draw(close.sketch, photo.part(*close.box.slices)))
+
+    def _working_pixels(self, photo: Photo, detail: int | None = None) -> Pixels:
+        return photo.at_size(working_size(*photo.size, detail or self.settings.detail))
 
     def _score(self, pixels: Pixels, regions: Regions) -> tuple[Floats, Tensors]:
         """Return (levels, base labels) scores, and the graph's other outputs."""

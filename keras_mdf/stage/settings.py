@@ -11,6 +11,7 @@ Features = Literal["pooled", "crops", "mosaic"]
 Views = Literal["A", "B", "C", "AB", "AC", "BC", "ABC"]
 RegionMethod = Literal["hierarchy", "independent"]
 Segmentation = Literal[RegionMethod, "grid"]
+SecondLook = Literal["never", "large", "always"]
 Loss = Literal["cross-entropy", "squared-error"]
 CoherenceMode = Literal["fitted", "literal", "off"]
 FusionMethod = Literal["cross-entropy", "least-squares"]
@@ -72,6 +73,8 @@ class Settings:
     """Whether the outline pass takes the place of guided upsampling."""
     refiner_widths: tuple[int, ...] = (16, 32, 48, 48)
     """The refiner's channels, from half the working size down to a sixteenth."""
+    second_look: SecondLook = "never"
+    """On which photos a grid model sketches a small subject again, from a crop around it."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "refiner_widths", tuple(self.refiner_widths))  # JSON has lists

@@ -19,6 +19,7 @@ from ..stage.settings import CELL
 from .batches import Album, Batch, stacked
 from .loop import History, optimiser, train
 from .losses import map_loss
+from .orthogonal import OrthogonalSteps
 from .pipelines import Epoch, epoch_of
 from .precision import computing_in, training_precision
 from .shots import Shot
@@ -114,7 +115,7 @@ def train_whole_network(
         return train(
             WholeNetwork(model, teacher),
             "adaptation" if schedule.adapt else "grid",
-            optimiser(schedule.learning_rate, schedule.adapt_epochs * steps),
+            optimiser(schedule.learning_rate, schedule.adapt_epochs * steps, OrthogonalSteps),
             schedule.adapt_epochs,
             epoch,
             lambda: epoch_of(lambda: parallel_map(plain, checks), len(checks), example),

@@ -44,7 +44,7 @@ class Album:
         for tall in (False, True):
             numbers = np.flatnonzero(self._is_tall == tall).tolist()
             for start in range(0, len(numbers), size):
-                yield self._frame(tall, detail), numbers[start : start + size]
+                yield self.frame(tall, detail), numbers[start : start + size]
 
     def shuffled(
         self, count: int, size: int, details: Sequence[int], random: Generator
@@ -57,7 +57,7 @@ class Album:
             rounds = math.ceil(wanted * size / max(len(numbers), 1))
             order = [number for _ in range(rounds) for number in random.permutation(numbers)]
             for start in range(0, wanted * size, size):
-                frame = self._frame(tall, int(random.choice(details)))
+                frame = self.frame(tall, int(random.choice(details)))
                 batches.append((frame, order[start : start + size]))
         return [batches[index] for index in random.permutation(count)]
 
@@ -65,17 +65,20 @@ class Album:
         self, number: int, size: Size, random: Generator, most_scale: float = math.inf
     ) -> Shot:
         """Return a new take on one photo. `most_scale` limits how far it is enlarged."""
+
+        def another() -> Shot:
+            return self.shots[int(random.integers(len(self.shots)))].read()
+
         shot = self.shots[number].read()
         if random.random() < self.composites:
-            other = self.shots[int(random.integers(len(self.shots)))].read()
-            shot = composite(shot, other, size, random, most_scale)
+            shot = composite(shot, another, size, random, most_scale)
         else:
             shot = reframe(shot, size, random, self.thin, most_scale)
             if random.random() < 0.8:
                 shot = shot._replace(photo=relight(shot.photo, random))
         return shot._replace(photo=degrade(shot.photo, random))
 
-    def _frame(self, tall: bool, detail: int) -> Size:
+    def frame(self, tall: bool, detail: int) -> Size:
         return working_size(round(1000 * self.shapes[tall]), 1000, detail)
 
 

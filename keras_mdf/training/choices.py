@@ -61,6 +61,7 @@ def choose(
         settings = replace(settings, adapt=True)
     check_parts(settings)
     _refuse_idle(asked, settings, schedule)
+    _refuse_untrained(settings, schedule, base.settings if start else None)
     teacher = _teacher(given["teacher"]) if "teacher" in given else None
     return Plan(settings, schedule, start, weights, teacher, "detail" in asked)
 
@@ -114,7 +115,9 @@ def _make_room(base: Preset, given: dict[str, Any], fine_tuning: bool) -> Preset
         given.setdefault("refiner_widths", Settings.refiner_widths)
     if frozen or any(name in given for name in FOR_REGIONS):
         given.setdefault("segmentation", base.settings.region_method)
-    if given.get("segmentation", base.settings.segmentation) == "grid" and "epochs" in given:
+    if given.get("segmentation", base.settings.segmentation) != "grid":
+        given.setdefault("second_look", "never")
+    elif "epochs" in given:
         given.setdefault("adapt_epochs", given["epochs"])  # the head trains in that phase alone
     return base
 
@@ -124,6 +127,7 @@ def _refuse_idle(asked: set[str], settings: Settings, schedule: Schedule) -> Non
     whole = settings.on_grid or schedule.adapt
     idle = {
         "a model that scores a grid": FOR_REGIONS if settings.on_grid else (),
+        "a model that scores regions": () if settings.on_grid else ("second_look",),
         "a model that does not adapt": () if whole else FOR_WHOLE_PHOTOS,
         "a model without the outline pass": () if settings.outline else ("outline_epochs",),
         "training on regions alone": () if whole or settings.outline else ("batch_size",),
@@ -131,6 +135,13 @@ def _refuse_idle(asked: set[str], settings: Settings, schedule: Schedule) -> Non
     for reason, names in idle.items():
         for name in asked.intersection(names):
             raise MDFError(f"{name.replace('_', ' ')} has no effect on {reason}")
+
+
+def _refuse_untrained(settings: Settings, schedule: Schedule, start: Settings | None) -> None:
+    if not schedule.adapt_epochs and not (start and start.on_grid):
+        raise MDFError("0 adapt epochs need a starting model that scores a grid")
+    if not schedule.outline_epochs and settings.outline and not (start and start.outline):
+        raise MDFError("0 outline epochs need a starting model with an outline pass")
 
 
 def _teacher(model: PathLike) -> Path:

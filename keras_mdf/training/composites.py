@@ -5,41 +5,54 @@ Their outlines are exact, which those of labelled photos are not.
 """
 
 import math
+from collections.abc import Callable
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from ..data.scenes import ground
-from ..stage.arrays import Pixels
+from ..stage.arrays import Floats, Pixels
 from ..stage.images.photos import resize
 from .augmentation import background, blend, reframe, relight, warp
 from .empty_scenes import background_patch
+from .shapes import shape
 from .shots import Shot, Size
 
-EMPTY = 0.2
-GENERATED_SHAPES = 0.15
-RETEXTURED = 0.25
+EMPTY = 0.16
+GENERATED_SHAPES, RETEXTURED = 0.27, 0.18  # of the rest
+CANDIDATES = 12  # photos in which a vivid background is sought
+GRID = 64  # points along each side of a photo
+SHARP = 30  # a Laplacian, in grey levels
+MOST_PATCHINESS = 22  # grey levels; a patch whose parts differ more may hold a subject
 
 
 def composite(
-    shot: Shot, other: Shot, size: Size, random: Generator, most_scale: float = math.inf
+    shot: Shot,
+    another: Callable[[], Shot],
+    size: Size,
+    random: Generator,
+    most_scale: float = math.inf,
 ) -> Shot:
-    """Return the object of `shot`, or nothing, on a ground that may come from `other`."""
+    """Return the object of `shot`, a stand-in or nothing, on a ground from `another` photo."""
+    other = another()
     if random.random() < EMPTY or not shot.mask.any():
         return Shot(_empty_ground(other, size, random), np.zeros(size, np.uint8))
-    kind = random.random()
+    kind, real_ground = random.random(), False
     if kind < GENERATED_SHAPES:
-        mask = _shape(size, random)
+        mask, light = shape(size, random)
+        colour = np.full((*size, 3), random.integers(256, size=3), np.uint8)
+        plainness = np.full(size, random.random() ** 2, np.float32)
+        photo = blend(colour, _texture(shot, another, size, random), plainness)
+        photo = (photo * light[..., None]).clip(0, 255).astype(np.uint8)
+    elif kind < GENERATED_SHAPES + RETEXTURED:
+        mask = _placed(shot, size, random, most_scale).mask
+        photo = _texture(shot, another, size, random)
     else:
         photo, mask, _ = _placed(shot, size, random, most_scale)
-    if kind < GENERATED_SHAPES + RETEXTURED:
-        photo = relight(_texture(other if random.random() < 0.5 else shot, size, random), random, 3)
-        behind = _calm_ground(other, size, random)
-    else:
         photo = relight(photo, random, 3 if random.random() < 0.3 else 0.2)
-        real = random.random() < 0.35
-        behind = _real_ground(other, size, random) if real else _calm_ground(other, size, random)
+        real_ground = random.random() < 0.4
+    behind = (_real_ground if real_ground else _calm_ground)(other, size, random)
     cover = cv2.GaussianBlur(mask, (0, 0), random.uniform(0.3, 1.1)) * np.float32(1 / 255)
     if random.random() < 0.35:
         behind = _shadowed(behind, mask, random)
@@ -51,8 +64,8 @@ def _placed(shot: Shot, size: Size, random: Generator, most_scale: float) -> Sho
     core = cv2.erode(shot.mask, np.ones((2, 2), np.uint8))  # its rim shows the old background
     left, top, *box = cv2.boundingRect(shot.mask)
     frame = np.array(size[::-1])
-    scale = min((frame / box).min() * random.uniform(0.3, 1.3), 4, 1.5 * most_scale)
-    room = np.maximum(frame / scale - box, 0.2 * np.array(box))
+    scale = min((frame / box).min() * random.uniform(0.3, 1.45), 4, 1.5 * most_scale)
+    room = np.maximum(frame / scale - box, 0.6 * np.array(box))
     centre = np.add((left, top), np.divide(box, 2)) + random.uniform(-0.4, 0.4, 2) * room
     turn = random.uniform(-180, 180) if random.random() < 0.4 else random.normal(0, 6)
     cut = Shot(shot.photo, np.asarray(core, np.uint8))
@@ -61,31 +74,31 @@ def _placed(shot: Shot, size: Size, random: Generator, most_scale: float) -> Sho
     return Shot(moved.photo, np.asarray(sharp, np.uint8))
 
 
-def _shape(size: Size, random: Generator) -> Pixels:
-    """Return a mask with petals, or with straight sides as boxes and bottles have."""
-    if random.random() < 0.55:
-        turns = np.linspace(0, 2 * np.pi, 360)
-        petals = np.abs(np.sin(random.integers(2, 14) * turns / 2 + 0.5 * np.sin(turns)))
-        radii = 1 - random.uniform(0, 0.6) * (1 - petals ** random.uniform(0.4, 1.5))
+def _texture(shot: Shot, another: Callable[[], Shot], size: Size, random: Generator) -> Pixels:
+    """Return a close view of the middle of a photo's object, or of something vivid that is not one.
+
+    DUTS-TR marks the bee and never the flower, so its masks alone teach that petals are ground.
+    """
+    if random.random() < 0.6:
+        shots = [another() for _ in range(CANDIDATES)]
+        shot, vivid = max(((one, _vividness(one)) for one in shots), key=lambda pair: pair[1].max())
+        centre = np.multiply(cv2.minMaxLoc(vivid)[3], shot.size[::-1]) / GRID
     else:
-        corners = random.integers(4, 8)
-        turns = (np.arange(corners) + random.uniform(-0.2, 0.2, corners)) * 2 * np.pi / corners
-        radii = np.ones(corners)
-    points = radii[:, None] * np.column_stack([np.cos(turns), np.sin(turns)])
-    points *= random.uniform(0.15, 0.7) * min(size) * np.array([1, random.uniform(0.5, 1)])
-    points = points @ cv2.getRotationMatrix2D((0, 0), random.uniform(0, 360), 1)[:, :2]
-    points += random.uniform(0.35, 0.65, 2) * size[::-1]
-    sixteenths = np.rint(16 * points).astype(np.int32)
-    mask = cv2.fillPoly(np.zeros(size, np.uint8), [sixteenths], (255,), cv2.LINE_AA, 4)
-    return np.asarray(mask, np.uint8)
+        left, top, *box = cv2.boundingRect(shot.mask)
+        centre = np.add((left, top), np.divide(box, 2))
+    scale = max(size) / max(shot.size) * random.uniform(1.5, 5)
+    view = warp(shot, size, centre, scale, random.uniform(0, 360), random).photo
+    return relight(view, random, 3 if random.random() < 0.5 else 0.2)
 
 
-def _texture(shot: Shot, size: Size, random: Generator) -> Pixels:
-    """Return a close view of the middle of a photo's object."""
-    left, top, *box = cv2.boundingRect(shot.mask)
-    centre = np.add((left, top), np.divide(box, 2))
-    scale = max(size) / max(shot.size) * random.uniform(2, 7)
-    return warp(shot, size, centre, scale, random.uniform(0, 360), random).photo
+def _vividness(shot: Shot) -> Floats:
+    """Return how colourful and how sharp the background is around each point of a coarse grid."""
+    photo, mask = (cv2.resize(image, (GRID, GRID)) for image in (shot.photo, shot.mask))
+    chroma = np.ptp(photo, axis=2) * (mask == 0)
+    sharpness = np.abs(cv2.Laplacian(photo[..., 1], cv2.CV_32F)).clip(0, SHARP)
+    return np.asarray(
+        cv2.blur(np.square(chroma, dtype="f4") * sharpness, (GRID // 3,) * 2), np.float32
+    )
 
 
 def _real_ground(other: Shot, size: Size, random: Generator) -> Pixels:
@@ -103,12 +116,15 @@ def _calm_ground(other: Shot, size: Size, random: Generator) -> Pixels:
         return resize(ground(random, size[0] // 2, size[1] // 2), size)
     shrink = random.uniform(4, 20)
     small = _real_ground(other, (int(size[0] / shrink) + 2, int(size[1] / shrink) + 2), random)
-    return resize(relight(np.asarray(cv2.blur(small, (3, 3)), np.uint8), random, 1), size)
+    blurred = relight(np.asarray(cv2.blur(small, (3, 3)), np.uint8), random, 1)
+    exposure = random.uniform(0.05, 0.5) if random.random() < 0.25 else 1
+    return resize((blurred * exposure).astype(np.uint8), size)
 
 
 def _empty_ground(other: Shot, size: Size, random: Generator) -> Pixels:
     kind = random.random()
-    if kind < 0.45 and (patch := background_patch(other.photo, other.mask, random)) is not None:
+    patch = background_patch(other.photo, other.mask, random) if kind < 0.45 else None
+    if patch is not None and resize(patch, (4, 4)).std(axis=(0, 1)).max() < MOST_PATCHINESS:
         return resize(patch, size)
     return ground(random, *size) if kind < 0.75 else _calm_ground(other, size, random)
 

@@ -25,7 +25,7 @@ def announce_whole_photos(model: MDF, photos: Album, schedule: Schedule) -> None
     forward = 2.0 * cells * matrices * (1 + cells / (6 * backbone.summary_width))  # with attention
     seen = adaptation.epoch_steps(photos, schedule) * schedule.batch_size * schedule.adapt_epochs
     flops = seen * forward * (2.5 if schedule.adapt else 1.4)
-    if model.settings.outline:
+    if model.settings.outline and schedule.outline_epochs:
         tiles = outline_training.TILES_PER_VISIT * schedule.outline_epochs
         flops += outline_training.scene_count(photos) * forward
         flops += outline_training.epoch_visits(photos) * tiles * OUTLINE_FLOPS

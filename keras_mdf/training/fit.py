@@ -34,6 +34,8 @@ class Fitted(os.PathLike[str]):
     """On the validation photos, with the keys that `evaluate` gives."""
     start_scores: dict[str, float] | None
     """Those of the model that was fine-tuned, if one was."""
+    new_scores: dict[str, float]
+    """Those of the model that training made. They differ from `scores` if the start was kept."""
     history: History
     """The `phase`, `epoch`, `loss` and `val_loss` of each epoch."""
 
@@ -81,6 +83,8 @@ def _train(
     photos = validation = Album([], (1, 1))
     if whole or settings.outline:
         photos, validation = _albums(data, plan)
+        if photos.thin:  # they are never seen close up
+            settings = replace(settings, second_look="never")
         if photos.thin and not plan.detail_given:
             settings = replace(settings, detail=detail_for_thin_masks(photos.shots))
             say(f"The masks are thin, so the detail is {settings.detail}")
@@ -94,12 +98,12 @@ def _train(
         identity = settings, schedule, model.backbone.sha256, start, teacher, content
         with run_folder(*identity) as folder:
             run = Run(model, schedule, data, folder, photos, validation, plan.init)
-            if whole:
+            if whole and schedule.adapt_epochs:
                 run.train_whole_network(plan.teacher)
             if not settings.on_grid:
                 run.train_on_regions(head)
-            if settings.outline:
-                run.train_outline_pass(validation)
+            if settings.outline and schedule.outline_epochs:
+                run.train_outline_pass()
             return _save(run, backbone, teacher, out, overwrite)
 
 
@@ -132,13 +136,9 @@ def _save(run: Run, backbone: Path, teacher: Any, out: Path, overwrite: bool) ->
         else:
             write_model(draft, run.model, backbone, run.coherence, run.fusion, record)
         trials = {"Before": before, "After": after} if before else {"Map": after}
-        write_report(draft, run.history, run.validation.shots, trials)
+        write_report(draft, run.history, run.scored_photos.shots, trials)
     if kept_start:
-        found = after.scores.summary()
-        say(
-            f"Training did not improve the model (max F {found['max_f']:.4f}, IoU "
-            f"{found['iou']:.4f}), so {out} holds the starting model"
-        )
+        say(f"Training did not improve the model, so {out} holds the starting model")
     if before and (doubt := after.doubt(before)):
         say(doubt.capitalize())
-    return Fitted(out, scores, start_scores, run.history)
+    return Fitted(out, scores, start_scores, after.scores.summary(), run.history)

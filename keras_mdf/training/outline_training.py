@@ -25,6 +25,7 @@ from .orthogonal import OrthogonalSteps
 from .pipelines import Epoch, epoch_of
 from .precision import computing_in, training_precision
 from .shots import Shot, Size
+from .sketchbook import Sketchbook
 from .sketcher import Sketcher
 
 LEAST_SCENES = 160
@@ -34,7 +35,7 @@ POINTS_KEPT = 512
 STEPS = (0.85, LARGEST_STEP + 0.2)  # from the working size to a scene's
 NEARLY_RIGHT = 0.2  # of the scenes: their map is as a large photo's is after a first pass
 COMPOSITE_GAIN = 1.5  # their outlines are the only exact ones
-LEARNING_RATE_GAIN = 4
+LEARNING_RATE_GAIN = 2
 EDGE_REACH = 4
 
 
@@ -47,7 +48,7 @@ def epoch_visits(photos: Album) -> int:
 
 
 def train_outline_pass(
-    sketcher: Sketcher, photos: Album, validation: Album, schedule: Schedule, folder: Path
+    sketcher: Sketcher, photos: Album, validation: Sketchbook, schedule: Schedule, folder: Path
 ) -> History:
     folder.mkdir(exist_ok=True)
     photos = replace(photos, composites=COMPOSITE_GAIN * photos.composites)
@@ -57,7 +58,7 @@ def train_outline_pass(
     scenes = sorted(folder.glob("scene-*"), key=lambda path: int(path.name.partition("-")[2]))
     checks = [
         path
-        for number, shot, sketch in sketcher.sketch_album(validation)
+        for number, shot, sketch in validation
         if _write_scene(path := folder / f"validation-{number}", shot, sketch)
     ]
     if not scenes:  # the model draws no outline at all

@@ -7,8 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .. import __version__
 from ..network.model import MDF
 from ..presets import Schedule
@@ -16,11 +14,9 @@ from ..progress import say
 from ..runtime.loading import graph_code, load
 from ..stage.files import remove
 from ..stage.fingerprints import fingerprint
-from ..stage.images.photos import resize
 from ..stage.maps.coherence import Coherence
 from ..stage.maps.fusion import Fusion
-from ..stage.maps.outline import SMALLEST_STEP
-from ..stage.maps.upsampling import upsample
+from ..stage.maps.second_look import wants_second_look
 from ..store.cache import cache_folder, lock
 from ..store.model_folder import read_model_manifest
 from ..store.models import load_model
@@ -30,9 +26,10 @@ from .estimate import announce_whole_photos
 from .loop import History
 from .outline_training import train_outline_pass
 from .shots import StoredShot
+from .sketchbook import Sketchbook
 from .sketcher import Sketcher
 from .training_data import TrainingData
-from .validation import Mapped, Trial
+from .validation import Trial
 
 NEW_TASK_IOU = 0.4  # a starting model that scores less was made for another task
 
@@ -53,7 +50,7 @@ class Run:
     _regions: Any = None
 
     def train_whole_network(self, teacher: Path | None) -> None:
-        schedule = self.schedule
+        schedule = self._fresh_schedule
         if self.before and self.before.scores.summary()["iou"] >= NEW_TASK_IOU:
             schedule = schedule.for_fine_tuning()
         elif self.before:
@@ -79,48 +76,82 @@ class Run:
             self.history += phases.train_head(self.folder, bool(self.init or self.history))
         self.coherence, self.fusion, history = phases.finish(self.folder)
         self.history += history
-        self.validation = replace(self.validation, shots=phases.validation_shots)
-        self.__dict__.pop("before", None)  # it must be scored on the same pixels
 
-    def train_outline_pass(self, validation: Album) -> None:
+    def train_outline_pass(self) -> None:
         """Train it last, and keep it only if it draws better than guided upsampling."""
-        schedule = self.schedule
+        schedule, settings = self._fresh_schedule, self.model.settings
         if self.init and read_model_manifest(self.init).settings.outline and not self.photos.thin:
             schedule = schedule.for_fine_tuning()
         self.history += train_outline_pass(
-            self._sketcher, self.photos, validation, schedule, self.folder / "outline"
+            self._sketcher, self.photos, self._sketchbook, schedule, self.folder / "outline"
         )
         redrawn, guided = (
-            Trial.of(_drawn(self._sketcher, validation, outline, enlarging=True)).scores.summary()[
-                "outline_f"
-            ]
+            self._sketchbook.trial(
+                replace(settings, outline=outline, second_look="never"), enlarging=True
+            ).scores.summary()["outline_f"]
             for outline in (True, False)
         )
         say(f"Outline F: {redrawn:.4f} with the outline pass, and {guided:.4f} without")
         if redrawn < guided:
             say("The outline pass is left out")
-            self.model.settings = replace(self.model.settings, outline=False)
+            self.model.settings = replace(settings, outline=False)
+
+    @property
+    def before(self) -> Trial | None:
+        """The starting model, on the same pixels as the new one."""
+        if self._regions is None:
+            return self._before_on_photos
+        return self._trial_of_start(self.scored_photos)
+
+    def after(self) -> Trial:
+        """The new model. Its second look is kept only if it does no harm."""
+        settings = self.model.settings
+        if self._regions is not None:
+            redraw = self._sketcher.outline if settings.outline else lambda sketch, photo: sketch
+            return Trial.of(
+                (number, shot, redraw(sketch, shot.photo))
+                for number, shot, sketch in self._regions.validation_maps()
+            )
+        trial, once = self._sketchbook.trial(settings), replace(settings, second_look="never")
+        if any(wants_second_look(shot.size, settings) for shot in self.validation.shots):
+            plain = self._sketchbook.trial(once)
+            if trial.scores.summary()["iou"] < plain.scores.summary()["iou"]:
+                say("The second look lowers the IoU, so it is left out")
+                self.model.settings, trial = once, plain
+        return trial
+
+    @property
+    def scored_photos(self) -> Album:
+        if self._regions is None:
+            return self.validation
+        return replace(self.validation, shots=self._regions.validation_shots)
 
     @cached_property
-    def before(self) -> Trial | None:
-        """The starting model on the validation photos."""
+    def _before_on_photos(self) -> Trial | None:
+        return self._trial_of_start(self.validation)
+
+    def _trial_of_start(self, album: Album) -> Trial | None:
         if self.init is None:
             return None
         settings = read_model_manifest(self.init).settings
         if settings.on_grid:  # in Keras, so that JAX alone can fine-tune it
             start = Sketcher(load_model(self.init), self.schedule.batch_size)
-            return Trial.of(_drawn(start, self.validation, settings.outline))
-        predictor, shots = load(self.init), map(StoredShot.read, self.validation.shots)
+            return Sketchbook(start, album).trial(settings)
+        predictor, shots = load(self.init), map(StoredShot.read, album.shots)
         return Trial.of((n, shot, predictor.predict(shot.photo)) for n, shot in enumerate(shots))
 
-    def after(self) -> Trial:
-        outline = self.model.settings.outline
-        if self._regions is None:
-            return Trial.of(_drawn(self._sketcher, self.validation, outline))
-        return Trial.of(
-            (number, shot, self._sketcher.outline(sketch, shot.photo) if outline else sketch)
-            for number, shot, sketch in self._regions.validation_maps()
-        )
+    @cached_property
+    def _sketchbook(self) -> Sketchbook:
+        """Of the validation photos. Only the outline pass may train after it is made."""
+        return Sketchbook(self._sketcher, self.validation)
+
+    @cached_property
+    def _fresh_schedule(self) -> Schedule:
+        """Training in steps keeps its seed, for the same validation photos, but needs new takes."""
+        if self.init is None:
+            return self.schedule
+        start = int(read_model_manifest(self.init).weights_sha256[:7], 16)
+        return replace(self.schedule, seed=self.schedule.seed + start)
 
     @cached_property
     def _sketcher(self) -> Sketcher:
@@ -135,17 +166,3 @@ def run_folder(*identity: Any) -> Iterator[Path]:
         folder.mkdir(exist_ok=True)
         yield folder
         remove(folder)
-
-
-def _drawn(
-    sketcher: Sketcher, album: Album, outline: bool, enlarging: bool = False
-) -> Iterator[Mapped]:
-    """With `enlarging`, a photo too small to need the pass is drawn from a sketch half its size."""
-    for number, shot, sketch in sketcher.sketch_album(album):
-        if enlarging and np.divide(shot.size, sketch.shape).max() < SMALLEST_STEP:
-            sketch = resize(sketch, ((shot.size[0] + 1) // 2, (shot.size[1] + 1) // 2))
-        if outline:
-            yield number, shot, sketcher.outline(sketch, shot.photo)
-        else:
-            small = resize(shot.photo, (sketch.shape[0], sketch.shape[1]))
-            yield number, shot, upsample(sketch, small, shot.photo)

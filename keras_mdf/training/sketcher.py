@@ -1,6 +1,6 @@
 """A model in training, run on batches of a few fixed shapes, which suits every Keras backend."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import keras
 import numpy as np
@@ -8,11 +8,9 @@ import numpy as np
 from ..network.backbones.base import Tensor
 from ..network.model import MDF
 from ..stage.arrays import Floats, Pixels
-from ..stage.images.photos import resize
 from ..stage.maps.outline import STRIP_WIDTH, redraw_outlines
-from .batches import Album, stacked
+from .batches import stacked
 from .precision import computing_in, training_precision
-from .shots import Shot
 
 
 class GridMaps(keras.Model):
@@ -33,13 +31,6 @@ class Sketcher:
         """Return the maps of at most a batch of photos, all of one working size."""
         with computing_in(self._precision, *self.model.backbone.mixed_layers()):
             return self._maps.predict_on_batch(stacked(photos, self.batch_size))[: len(photos)]
-
-    def sketch_album(self, album: Album) -> Iterator[tuple[int, Shot, Floats]]:
-        """Yield each photo with its number and its sketch, the wide ones first."""
-        for frame, numbers in album.in_order(self.batch_size, self.model.settings.detail):
-            shots = [album.shots[number].read() for number in numbers]
-            sketches = self.sketch([resize(shot.photo, frame) for shot in shots])
-            yield from zip(numbers, shots, sketches, strict=True)
 
     def outline(self, sketch: Floats, photo: Pixels) -> Floats:
         return redraw_outlines(sketch, photo, self._redraw)

@@ -10,9 +10,14 @@ import pytest
 
 import keras_mdf
 from keras_mdf.stage.files import sha256
+from keras_mdf.stage.images.subject import Box
+from keras_mdf.stage.maps.second_look import CloseUp
 from keras_mdf.store.tensor_files import read_tensors
 from keras_mdf.training import loop
+from keras_mdf.training.batches import Album
 from keras_mdf.training.losses import map_loss
+from keras_mdf.training.orthogonal import OrthogonalSteps
+from keras_mdf.training.validation import Trial
 from tests.makers import blocks, command, run
 
 BRIEF = {"epochs": 1, "outline": False}
@@ -63,11 +68,70 @@ def test_a_model_that_validates_worse_is_never_handed_back(grid_model, block_dat
         block_data, out=tmp_path / "model", init=grid_model, learning_rate=0.3, **BRIEF
     )
     assert fitted.scores == fitted.start_scores
+    assert fitted.new_scores["iou"] < fitted.scores["iou"]
     assert sha256(fitted.folder / "weights.safetensors") == sha256(
         grid_model / "weights.safetensors"
     )
     assert manifest_of(fitted.folder)["record"]["kept_start"]
     assert "holds the starting model" in capfd.readouterr().err
+
+
+@pytest.fixture
+def _any_result_is_kept(monkeypatch):
+    monkeypatch.setattr(Trial, "is_worse_than", lambda ours, theirs: False)
+
+
+@pytest.mark.usefixtures("_any_result_is_kept")
+@pytest.mark.parametrize("epochs", [(1, 0), (0, 1)])
+def test_no_epochs_keep_that_part_of_the_start(grid_model, block_data, tmp_path, epochs):
+    adapt, outline = epochs
+    keras_mdf.fit(block_data, tmp_path, init=grid_model, adapt_epochs=adapt, outline_epochs=outline)
+    before, after = (
+        read_tensors(model / "weights.safetensors") for model in (grid_model, tmp_path)
+    )
+    changed = {name for name in before if not np.array_equal(before[name], after[name])}
+    assert {name.startswith("outline.") for name in changed} == {bool(outline)}
+
+
+@pytest.mark.usefixtures("_any_result_is_kept")
+def test_each_step_of_training_sees_new_takes(grid_model, block_data, tmp_path, monkeypatch):
+    takes, varied, start = [], Album.varied, grid_model
+
+    def watched(*arguments):
+        takes.append((shot := varied(*arguments)).photo.tobytes())
+        return shot
+
+    monkeypatch.setattr(Album, "varied", watched)
+    for step in "ab":
+        start = keras_mdf.fit(block_data, tmp_path / step, init=start, composites=0, **BRIEF)
+    assert len(set(takes)) == len(takes) >= 32
+
+
+@pytest.mark.usefixtures("_any_result_is_kept")
+def test_a_second_look_that_harms_is_left_out(grid_model, block_data, tmp_path, monkeypatch):
+    def loses_half(first, size, settings, sketch):
+        half = CloseUp(Box(0, 0, size[1], size[0] // 2), first[: len(first) // 2], size)
+        return None if settings.second_look == "never" else half
+
+    monkeypatch.setattr("keras_mdf.training.sketchbook.look_closer", loses_half)
+    nothing = {"adapt_epochs": 0, "outline_epochs": 0}
+    fitted = keras_mdf.fit(block_data, tmp_path, init=grid_model, second_look="always", **nothing)
+    assert manifest_of(tmp_path)["settings"]["second_look"] == "never"
+    assert fitted.scores["iou"] > 0.85
+
+
+@pytest.mark.parametrize("shape", [(40, 8), (8, 40), (3, 40, 8), (2, 2, 10, 8)])
+def test_a_step_is_about_as_large_in_every_direction(shape):
+    import keras
+
+    scales = np.resize(np.geomspace(1, 0.05, 8), shape[-1])
+    gradient = (np.random.default_rng(0).normal(size=shape) * scales).astype(np.float32)
+    variable = keras.Variable(np.zeros(shape, np.float32))
+    OrthogonalSteps(1.0).apply([keras.ops.convert_to_tensor(gradient)], [variable])
+    step = variable.numpy()
+    sizes = np.linalg.svd(step.reshape(-1, 8) if len(shape) == 4 else step, compute_uv=False)
+    assert sizes.max() < 2 * sizes.min()
+    assert (step * gradient).sum() < 0
 
 
 def test_regions_train_on_the_adapted_features(grid_model, block_data, tmp_path):

@@ -6,6 +6,7 @@ from keras_mdf.store.tensor_files import write_tensors
 from keras_mdf.training.augmentation import reframe
 from keras_mdf.training.batches import Album
 from keras_mdf.training.composites import composite
+from keras_mdf.training.shapes import shape
 from keras_mdf.training.shots import Shot, StoredShot, detail_for_thin_masks
 
 
@@ -39,9 +40,16 @@ def test_void_moves_with_the_mask():
 
 
 def test_some_composites_are_empty_and_most_hold_an_object():
-    shots = [composite(disc(), disc(), (96, 128), np.random.default_rng(n)) for n in range(100)]
-    assert 10 < sum(not shot.mask.any() for shot in shots) < 30
+    shots = [composite(disc(), disc, (96, 128), np.random.default_rng(n)) for n in range(300)]
+    assert 0.1 < np.mean([not shot.mask.any() for shot in shots]) < 0.3
     assert {shot.photo.shape for shot in shots} == {(96, 128, 3)}
+
+
+def test_some_generated_shapes_fill_the_frame_and_some_are_thin():
+    masks = [shape((96, 128), np.random.default_rng(n))[0] > 127 for n in range(100)]
+    cores = [cv2.erode(mask.view(np.uint8), np.ones((3, 3))).sum() / mask.sum() for mask in masks]
+    assert sum(mask.mean() > 0.4 for mask in masks) >= 5
+    assert sum(core < 0.5 for core in cores) >= 5
 
 
 def test_batches_hold_one_frame_and_show_every_photo(tmp_path):

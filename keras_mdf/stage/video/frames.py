@@ -10,6 +10,7 @@ from ..arrays import Floats
 from ..images.photos import Photo, PhotoSource, read_photo
 from ..predictor import Predictor
 from ..predicts import Predicts
+from .following import Follower
 from .tracking import LONGEST_GAP, Tracker
 
 MOST_DELAY = LONGEST_GAP + 1  # frames that are read before an earlier one's map is yielded
@@ -18,9 +19,10 @@ MOST_DELAY = LONGEST_GAP + 1  # frames that are read before an earlier one's map
 def predict_frames(predictor: Predicts, frames: Iterable[PhotoSource]) -> Iterator[Floats]:
     """Yield each frame's (H, W) map. Outlines are drawn on a thread while later frames are read."""
     if isinstance(predictor, Predictor):
-        tracker, draw = Tracker(predictor.sketch), predictor.draw
+        tracker = Tracker(Follower(predictor).sketch)
     else:  # a standalone graph has no separate steps, so its finished maps are carried
-        tracker, draw = Tracker(predictor.predict), lambda sketch, photo: sketch
+        tracker = Tracker(lambda photo, expected: predictor.predict(photo))
+    draw = getattr(predictor, "draw", lambda sketch, photo: sketch)
     drawings: deque[Future[Floats]] = deque()
     with ThreadPoolExecutor(1) as pool:
         for number, frame in enumerate(frames):

@@ -16,6 +16,7 @@ DETAIL = 17  # frames are compared at the working size for this detail
 PATCH = 6  # pixels, at half that size; small patches follow limbs
 MISMATCH = 1 / 3  # the difference, as a share of the frame's contrast, that is trusted by a quarter
 LEAST_CONTRAST = 15  # grey levels; below it, differences are mostly noise
+INVERSION_ROUNDS = 2
 NOTHING: Any = None  # OpenCV's stubs do not allow for an array that is left out
 
 
@@ -51,6 +52,18 @@ def measure_motion(here: Pixels, there: Pixels) -> Motion:
     search.setPatchSize(PATCH)
     grey, other = (cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) for pixels in (here, there))
     flow = np.asarray(search.calc(grey, other, NOTHING), np.float32)
+    return _trusted(flow, here, there)
+
+
+def reverse_motion(motion: Motion, here: Pixels, there: Pixels) -> Motion:
+    """Like `measure_motion`, given that of the other way round. It spares a search."""
+    back = -motion.flow
+    for _ in range(INVERSION_ROUNDS):
+        back = -_warp(motion.flow, back)
+    return _trusted(back, here, there)
+
+
+def _trusted(flow: Floats, here: Pixels, there: Pixels) -> Motion:
     mismatch = cv2.transform(cv2.absdiff(here, _warp(there, flow)), np.full((1, 3), 1 / 3))
     # Relative to the contrast, so that dim and flat footage is judged as strictly as any.
     contrast = max(cv2.meanStdDev(here)[1].mean(), LEAST_CONTRAST)

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..arrays import Floats, Pixels
 from ..images.photos import Photo, resize
-from .motion import Motion, measure_motion, thumbnail
+from .motion import Motion, measure_motion, reverse_motion, thumbnail
 
 FADING = 0.9  # the weight that a sketch keeps from one frame to the next, where nothing moves
 LONGEST_GAP = 4  # frames from one key frame to the next
@@ -60,17 +60,21 @@ class _Frame:
     past: Evidence
     """What the key frames up to this one say of it."""
     is_key: bool
+    motion: Motion | None = None
+    """From the frame before, if the shot has one."""
 
 
 class Tracker:
     """Takes frames one by one, and hands back their sketches in order, `LONGEST_GAP` late at most.
 
+    `sketch` is given a key frame and, within a shot, the map that the earlier ones lead to expect.
+
     Example:
-        tracker = Tracker(predictor.sketch)
+        tracker = Tracker(Follower(predictor).sketch)
         ready = [one for photo in photos for one in tracker.add(photo)] + tracker.end_shot()
     """
 
-    def __init__(self, sketch: Callable[[Photo], Floats]) -> None:
+    def __init__(self, sketch: Callable[[Photo, Floats | None], Floats]) -> None:
         self._sketch = sketch
         self._frames: list[_Frame] = []  # the last key frame, and those after it
         self._handed_back = 0  # how many of them
@@ -92,7 +96,8 @@ class Tracker:
             return self.end_shot() + self._start_shot(photo, small)
 
         ready = self._make_last_key() if change > LOST else []
-        self._frames.append(_Frame(photo, small, self._frames[-1].past.carried(motion), False))
+        past = self._frames[-1].past.carried(motion)
+        self._frames.append(_Frame(photo, small, past, False, motion))
         self._change += change
         if change > LOST or self._change > MOST_CHANGE or len(self._frames) > LONGEST_GAP:
             ready += self._make_last_key()
@@ -109,7 +114,7 @@ class Tracker:
         return ready
 
     def _start_shot(self, photo: Photo, small: Pixels) -> list[Sketched]:
-        sketch = self._sketch(photo)
+        sketch = self._sketch(photo, None)
         self._frames = [_Frame(photo, small, Evidence.of(sketch), True)]
         self._handed_back, self._change = 1, 0.0
         return [Sketched(sketch, photo)]
@@ -119,11 +124,12 @@ class Tracker:
         later = key = self._frames[-1]
         if key.is_key:
             return []
-        future = Evidence.of(self._sketch(key.photo))
+        future = Evidence.of(self._sketch(key.photo, key.past.mean()))
         key.past, key.is_key = key.past + future, True
         ready = []
         for frame in reversed(self._frames[self._handed_back : -1]):
-            future = future.carried(measure_motion(frame.thumbnail, later.thumbnail))
+            assert later.motion is not None
+            future = future.carried(reverse_motion(later.motion, frame.thumbnail, later.thumbnail))
             ready.append(Sketched((frame.past + future).mean(), frame.photo))
             later = frame
         self._frames, self._handed_back, self._change = [key], 0, 0.0

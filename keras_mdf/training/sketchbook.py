@@ -1,0 +1,55 @@
+"""An album's sketches, made once, and the maps that the later steps draw from them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..stage.arrays import Floats, Pixels
+from ..stage.images.photos import resize
+from ..stage.images.subject import Box
+from ..stage.maps.outline import SMALLEST_STEP
+from ..stage.maps.second_look import look_closer
+from ..stage.maps.upsampling import upsample
+from ..stage.settings import Settings
+from .batches import Album
+from .sketcher import Sketcher
+from .validation import Mapped, Trial
+
+
+class Sketchbook:
+    def __init__(self, sketcher: Sketcher, album: Album) -> None:
+        self._sketcher, self._album, self._detail = sketcher, album, sketcher.model.settings.detail
+        self._sketches: dict[int, np.ndarray] = {}
+        for frame, numbers in album.in_order(sketcher.batch_size, self._detail):
+            photos = [resize(album.shots[number].read().photo, frame) for number in numbers]
+            self._sketches |= zip(numbers, sketcher.sketch(photos).astype(np.float16), strict=True)
+
+    def __iter__(self) -> Iterator[Mapped]:
+        for number, sketch in self._sketches.items():
+            yield number, self._album.shots[number].read(), sketch.astype(np.float32)
+
+    def trial(self, settings: Settings, enlarging: bool = False) -> Trial:
+        """With `enlarging`, a photo too small to need redrawing has a sketch of half its size."""
+
+        def drawn() -> Iterator[Mapped]:
+            for number, shot, sketch in self:
+                if enlarging and np.divide(shot.size, sketch.shape).max() < SMALLEST_STEP:
+                    sketch = resize(sketch, ((shot.size[0] + 1) // 2, (shot.size[1] + 1) // 2))
+                yield number, shot, self._finished(sketch, shot.photo, settings)
+
+        return Trial.of(drawn())
+
+    def _finished(self, sketch: Floats, photo: Pixels, settings: Settings) -> Floats:
+        def sketch_part(box: Box, detail: int) -> Floats:
+            part = photo[box.slices]  # in the album's own frames, as each shape is compiled
+            frame = self._album.frame(len(part) > part.shape[1], self._detail)
+            return np.asarray(self._sketcher.sketch([resize(part, frame)])[0])
+
+        def draw(sketch: Floats, pixels: Pixels) -> Floats:
+            if settings.outline:
+                return self._sketcher.outline(sketch, pixels)
+            return upsample(sketch, resize(pixels, (sketch.shape[0], sketch.shape[1])), pixels)
+
+        if close := look_closer(sketch, (photo.shape[0], photo.shape[1]), settings, sketch_part):
+            return close.in_photo(draw(close.sketch, photo[close.box.slices]))
+        return draw(sketch, photo)
