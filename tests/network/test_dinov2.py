@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 from keras import ops
+from safetensors.numpy import load_file, save_file
 from skimage import data
 
-from keras_mdf import Settings
+from keras_mdf import MDFError, Settings
 from keras_mdf.network.backbones import read_backbone
 from keras_mdf.store.pretrained import backbone_file
 
@@ -42,3 +43,10 @@ def test_mixed_precision_stays_close(dinov2):
     mixed = read_backbone(Settings(), dinov2.file, "mixed_float16")
     half, full = (np.asarray(net.tokens(net.prepare(CROP), 14)[-1]) for net in (mixed, dinov2))
     assert 0 < np.abs(half - full).mean() < 0.01
+
+
+def test_a_file_with_registers_is_refused_as_they_would_be_left_out(mini_dinov2, tmp_path):
+    registers = {"embeddings.register_tokens": np.zeros((1, 4, 64), np.float32)}
+    save_file(load_file(mini_dinov2) | registers, path := tmp_path / "registers.safetensors")
+    with pytest.raises(MDFError, match=r"registers\.safetensors: is a DINOv2 with registers"):
+        read_backbone(Settings(), path)

@@ -9,8 +9,7 @@ from keras_mdf.stage.images.photos import resize
 from keras_mdf.stage.maps.coherence import Coherence
 from keras_mdf.stage.maps.fusion import Fusion
 from keras_mdf.stage.predictor import Predictor
-from keras_mdf.stage.video.following import LOOK_AROUND
-from keras_mdf.stage.video.tracking import LONGEST_GAP
+from keras_mdf.stage.video.tracking import LONGEST_GAP, LOOK_AROUND
 from tests.stage.video.clip_makers import texture
 
 
@@ -106,10 +105,11 @@ def test_any_size_gives_a_map_of_that_size(size):
     assert 0 <= saliency.min() <= saliency.max() <= 1
 
 
-def test_a_clip_follows_its_subject_in_close_up_and_still_finds_a_newcomer():
-    wait = (LOOK_AROUND + 3) * LONGEST_GAP
-    frames = [comb(100, 50)] * 6 + [np.maximum(comb(100, 50), comb(500, 380))] * wait
+@pytest.mark.parametrize("gap", [1, LONGEST_GAP])
+def test_a_clip_follows_its_subject_in_close_up_and_still_finds_a_newcomer(gap, monkeypatch):
+    monkeypatch.setattr("keras_mdf.stage.video.tracking.LONGEST_GAP", gap)
+    frames = [comb(100, 50)] * 2 + [np.maximum(comb(100, 50), comb(500, 380))] * 2 * LOOK_AROUND
     network = Blurry()
     maps = list(network.predictor.predict_frames(frames))
     assert (network.seen[2][..., 0] > 127).mean() > 0.3
-    assert maps[-1][390:420, 510:580].min() > 0.5
+    assert min(saliency[390:420, 510:580].min() for saliency in maps[LOOK_AROUND:]) > 0.5

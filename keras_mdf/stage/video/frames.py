@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from ..arrays import Floats
 from ..images.photos import Photo, PhotoSource, read_photo
 from ..predictor import Predictor
 from ..predicts import Predicts
-from .following import Follower
-from .tracking import LONGEST_GAP, Tracker
+from .following import follow
+from .tracking import LONGEST_GAP, Evidence, Tracker
 
 MOST_DELAY = LONGEST_GAP + 1  # frames that are read before an earlier one's map is yielded
 
@@ -19,9 +20,9 @@ MOST_DELAY = LONGEST_GAP + 1  # frames that are read before an earlier one's map
 def predict_frames(predictor: Predicts, frames: Iterable[PhotoSource]) -> Iterator[Floats]:
     """Yield each frame's (H, W) map. Outlines are drawn on a thread while later frames are read."""
     if isinstance(predictor, Predictor):
-        tracker = Tracker(Follower(predictor).sketch)
+        tracker = Tracker(partial(follow, predictor))
     else:  # a standalone graph has no separate steps, so its finished maps are carried
-        tracker = Tracker(lambda photo, expected: predictor.predict(photo))
+        tracker = Tracker(lambda photo, expected: Evidence.of(predictor.predict(photo)))
     draw = getattr(predictor, "draw", lambda sketch, photo: sketch)
     drawings: deque[Future[Floats]] = deque()
     with ThreadPoolExecutor(1) as pool:

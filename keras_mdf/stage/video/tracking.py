@@ -19,6 +19,7 @@ from .motion import Motion, measure_motion, reverse_motion, thumbnail
 
 FADING = 0.9  # the weight that a sketch keeps from one frame to the next, where nothing moves
 LONGEST_GAP = 4  # frames from one key frame to the next
+LOOK_AROUND = 16  # frames, after which a key frame is searched whole for a new subject
 UNEXPLAINED = 0.15  # the trust below which a pixel has changed
 MOST_CHANGE = 0.35  # the subject's change, summed over frames, that calls for a key frame
 LOST = 0.28  # a change in one frame at which both it and the one before become key frames
@@ -39,8 +40,9 @@ class Evidence:
     sums: Floats
 
     @classmethod
-    def of(cls, sketch: Floats) -> "Evidence":
-        return cls(np.asarray(cv2.merge([sketch, np.ones_like(sketch)]), np.float32))
+    def of(cls, sketch: Floats, weights: Floats | None = None) -> "Evidence":
+        weights = np.ones_like(sketch) if weights is None else weights
+        return cls(np.asarray(cv2.merge([sketch * weights, weights]), np.float32))
 
     def __add__(self, other: "Evidence") -> "Evidence":
         return Evidence(self.sums + other.sums)
@@ -67,18 +69,19 @@ class _Frame:
 class Tracker:
     """Takes frames one by one, and hands back their sketches in order, `LONGEST_GAP` late at most.
 
-    `sketch` is given a key frame and, within a shot, the map that the earlier ones lead to expect.
+    `sketch` is given a key frame, and the map to expect there, or None if it must search afresh.
 
     Example:
-        tracker = Tracker(Follower(predictor).sketch)
+        tracker = Tracker(partial(follow, predictor))
         ready = [one for photo in photos for one in tracker.add(photo)] + tracker.end_shot()
     """
 
-    def __init__(self, sketch: Callable[[Photo, Floats | None], Floats]) -> None:
+    def __init__(self, sketch: Callable[[Photo, Floats | None], Evidence]) -> None:
         self._sketch = sketch
         self._frames: list[_Frame] = []  # the last key frame, and those after it
         self._handed_back = 0  # how many of them
         self._change = 0.0
+        self._unsearched = 0  # frames
 
     @property
     def waiting(self) -> int:
@@ -99,6 +102,7 @@ class Tracker:
         past = self._frames[-1].past.carried(motion)
         self._frames.append(_Frame(photo, small, past, False, motion))
         self._change += change
+        self._unsearched += 1
         if change > LOST or self._change > MOST_CHANGE or len(self._frames) > LONGEST_GAP:
             ready += self._make_last_key()
         return ready
@@ -114,17 +118,19 @@ class Tracker:
         return ready
 
     def _start_shot(self, photo: Photo, small: Pixels) -> list[Sketched]:
-        sketch = self._sketch(photo, None)
-        self._frames = [_Frame(photo, small, Evidence.of(sketch), True)]
-        self._handed_back, self._change = 1, 0.0
-        return [Sketched(sketch, photo)]
+        evidence = self._sketch(photo, None)
+        self._frames = [_Frame(photo, small, evidence, True)]
+        self._handed_back, self._change, self._unsearched = 1, 0.0, 0
+        return [Sketched(evidence.mean(), photo)]
 
     def _make_last_key(self) -> list[Sketched]:
         """Sketch the last frame, and carry that back to those before it, which are then ready."""
         later = key = self._frames[-1]
         if key.is_key:
             return []
-        future = Evidence.of(self._sketch(key.photo, key.past.mean()))
+        if search := self._unsearched >= LOOK_AROUND:
+            self._unsearched = 0
+        future = self._sketch(key.photo, None if search else key.past.mean())
         key.past, key.is_key = key.past + future, True
         ready = []
         for frame in reversed(self._frames[self._handed_back : -1]):
