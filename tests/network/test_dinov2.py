@@ -48,5 +48,5 @@ def test_mixed_precision_stays_close(dinov2):
 def test_a_file_with_registers_is_refused_as_they_would_be_left_out(mini_dinov2, tmp_path):
     registers = {"embeddings.register_tokens": np.zeros((1, 4, 64), np.float32)}
     save_file(load_file(mini_dinov2) | registers, path := tmp_path / "registers.safetensors")
-    with pytest.raises(MDFError, match=r"registers\.safetensors: is a DINOv2 with registers"):
+    with pytest.raises(MDFError, match=r"registers\.safetensors: not usable.*it has registers"):
         read_backbone(Settings(), path)

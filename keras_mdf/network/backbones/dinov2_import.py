@@ -5,7 +5,6 @@ from typing import Any
 
 from safetensors.numpy import load_file
 
-from ...stage.errors import MDFError
 from ..fusable import ROOT_TWO
 from .dinov2 import FROZEN_BLOCKS, HEAD_WIDTH, DINOv2
 
@@ -15,7 +14,7 @@ PROJECTION = "embeddings.patch_embeddings.projection"
 def import_dinov2(path: Path, taps: tuple[int, ...], adapt: bool, dtype: str) -> DINOv2:
     stored = load_file(path)
     if "embeddings.register_tokens" in stored:
-        raise MDFError(f"{path}: is a DINOv2 with registers; only those without can be read")
+        raise ValueError("it has registers, and only a DINOv2 without them can be read")
     places = stored["embeddings.position_embeddings"]
     model = DINOv2(places.shape[-1], taps, adapt, dtype=dtype)
     model.patch_kernel.assign(stored[f"{PROJECTION}.weight"].transpose(2, 3, 1, 0))
