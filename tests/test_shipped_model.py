@@ -7,7 +7,7 @@ from skimage import data
 from keras_mdf import PRESETS
 from keras_mdf.data.folders import read_folder
 from keras_mdf.evaluation.evaluate import evaluate, predicted_maps
-from keras_mdf.stage.images.photos import resize
+from keras_mdf.stage.images.photos import read_photo, resize
 from keras_mdf.store.model_folder import SHIPPED, read_model_manifest
 from tests.makers import SHARED_DATA, encoded, needs_shared, stored_sideways, swapped_primaries
 
@@ -53,6 +53,19 @@ def test_a_large_photo_gives_the_map_of_a_small_copy(shipped):
 def test_an_unfamiliar_subject_is_found(shipped, name):
     (photo,) = (SHARED_DATA / "MSRA-B-photos").rglob(f"{name}.jpg")
     assert (shipped.predict(photo) > 0.5).mean() > 0.1
+
+
+@needs_shared
+def test_a_flower_that_fills_the_frame_comes_out_whole(shipped):
+    photo = read_photo(SHARED_DATA / "large/YellowFlower.jpg")
+    petals, found = photo.pixels[..., 0] > 128, shipped.predict(photo) > 0.5
+    assert (petals & found).sum() / (petals | found).sum() > 0.9
+
+
+@needs_shared
+def test_a_small_kite_keeps_the_panel_that_has_the_skys_colour(shipped):
+    mask = (shipped.predict(SHARED_DATA / "large/Kite.jpg") > 0.5).view(np.uint8)
+    assert mask.sum() / cv2.contourArea(cv2.convexHull(cv2.findNonZero(mask))) > 0.85
 
 
 def test_it_finds_the_astronaut(shipped):

@@ -34,11 +34,11 @@ def test_a_keras_file_gives_its_old_map():
     assert_old_map(predictor, "network-1", blocks(99)[0])
 
 
-def test_an_adapted_model_gives_its_old_map():
+@pytest.mark.parametrize("name", ["model-2", "manifest-3"])
+def test_an_adapted_model_gives_its_old_map(name):
+    """Format 3 adds only a setting, the second look, so its manifest runs format 2's weights."""
     from keras_mdf.runtime.graphs import keras_runner
     from keras_mdf.stage.manifest import Manifest
 
     runner = keras_runner(keras_mdf.load_model(STORED / "model-2"))
-    assert_old_map(
-        Manifest.read(STORED / "model-2").predictor(runner), "model-2", blocks(99, 192, 256)[0]
-    )
+    assert_old_map(Manifest.read(STORED / name).predictor(runner), name, blocks(99, 192, 256)[0])
