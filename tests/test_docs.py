@@ -66,7 +66,8 @@ def workspace(tmp_path, monkeypatch, block_data):
 @pytest.fixture(scope="session")
 def trained(tiny_model, backbone_file):
     """The models that samples have trained so far, by what they started from."""
-    return {(None, backbone_file): training.Fitted(tiny_model, {"max_f": 1.0}, None, [])}
+    scores = {"max_f": 1.0}
+    return {(None, backbone_file): training.Fitted(tiny_model, scores, None, scores, [])}
 
 
 @pytest.fixture

@@ -109,11 +109,11 @@ def test_each_step_of_training_sees_new_takes(grid_model, block_data, tmp_path, 
 
 @pytest.mark.usefixtures("_any_result_is_kept")
 def test_a_second_look_that_harms_is_left_out(grid_model, block_data, tmp_path, monkeypatch):
-    def loses_half(first, size, settings, sketch):
-        half = CloseUp(Box(0, 0, size[1], size[0] // 2), first[: len(first) // 2], size)
-        return None if settings.second_look == "never" else half
+    def loses_it(first, size, settings, sketch):
+        blank = CloseUp(Box(0, 0, *size[::-1]), np.zeros_like(first), size)
+        return None if settings.second_look == "never" else blank
 
-    monkeypatch.setattr("keras_mdf.training.sketchbook.look_closer", loses_half)
+    monkeypatch.setattr("keras_mdf.training.sketchbook.look_closer", loses_it)
     nothing = {"adapt_epochs": 0, "outline_epochs": 0}
     fitted = keras_mdf.fit(block_data, tmp_path, init=grid_model, second_look="always", **nothing)
     assert manifest_of(tmp_path)["settings"]["second_look"] == "never"
