@@ -161,7 +161,7 @@ def finish(
     settings = asdict(model.settings) | {"segmentation": model.settings.region_method}
     if fixed := sorted(settings.keys() & schedule):
         raise MDFError(f"{fixed[0]} is one of the model's settings, which finishing cannot change")
-    plan = choose(**settings | {"second_look": None}, **schedule)
+    plan = choose(**settings | {"second_look": None, "settle": None}, **schedule)
     source = data_source(data, masks, salient, allow_partial, manual_dir, data_dir)
     with claim(Path(out), "model", overwrite):
         chosen = _training_data(source, split, limit, plan.schedule)

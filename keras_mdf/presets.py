@@ -99,6 +99,7 @@ _FAST = Settings(
     outline=True,
     refiner_widths=(16, 32, 64, 96),
     second_look="large",
+    settle=True,
 )
 PRESETS: dict[str, Preset] = {
     "fast": Preset(_FAST, Schedule()),

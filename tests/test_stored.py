@@ -36,7 +36,7 @@ def test_a_keras_file_gives_its_old_map():
 
 @pytest.mark.parametrize("name", ["model-2", "manifest-3"])
 def test_an_adapted_model_gives_its_old_map(name):
-    """Format 3 adds only a setting, the second look, so its manifest runs format 2's weights."""
+    """Format 3 adds only settings, so its manifest runs format 2's weights."""
     from keras_mdf.runtime.graphs import keras_runner
     from keras_mdf.stage.manifest import Manifest
 

@@ -36,6 +36,9 @@ def fit(
     second_look: Annotated[
         SecondLook | None, Option(help="On which photos to look again at a small subject.")
     ] = None,
+    settle: Annotated[
+        bool | None, Option("--settle/--no-settle", help="Decide each doubtful area as a whole.")
+    ] = None,
     epochs: shared.Epochs = None,
     adapt_epochs: Annotated[
         int | None, Option(min=0, help="Epochs on whole photos; 0 keeps what --init learnt.")
@@ -97,6 +100,7 @@ def fit(
         adapt=adapt,
         outline=outline,
         second_look=second_look,
+        settle=settle,
         epochs=epochs,
         adapt_epochs=adapt_epochs,
         outline_epochs=outline_epochs,

@@ -139,7 +139,7 @@ def converted_graphs(folder: Path, int8: bool | None = False) -> Path:
 
 def graphs_folder(manifest: Manifest) -> Path:
     weights = manifest.backbone_sha256, manifest.files
-    parts = replace(manifest.settings, detail=16, second_look="never")  # neither is in a graph
+    parts = replace(manifest.settings, detail=16, second_look="never", settle=False)  # in no graph
     runtime = load_onnxruntime().__version__  # the int8 graphs are saved in its own terms
     return cache_folder("graphs") / fingerprint(*weights, parts, graph_code(), runtime)
 

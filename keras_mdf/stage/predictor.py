@@ -76,7 +76,7 @@ class Predictor(Predicts):
 
         full = photo.visible()
         if self.settings.outline:
-            saliency = redraw_outlines(sketch, full, redraw)
+            saliency = redraw_outlines(sketch, full, redraw, self.settings.settle)
         else:
             saliency = upsample(sketch, resize(full, (sketch.shape[0], sketch.shape[1])), full)
         if photo.alpha is not None:

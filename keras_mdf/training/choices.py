@@ -18,6 +18,7 @@ Part = TypeVar("Part", Settings, Schedule)
 FIXED_BY_WEIGHTS = ("backbone", "layer", "tune", "pixels", "features", "views", "loss")
 FOR_REGIONS = ("coherence", "fusion", "loss", "refiner_epochs", "regions_per_photo")
 FOR_WHOLE_PHOTOS = ("adapt_epochs", "composites", "teacher")
+FOR_OUTLINES = ("outline_epochs", "settle")
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,8 @@ def _make_room(base: Preset, given: dict[str, Any], fine_tuning: bool) -> Preset
     if frozen and not fine_tuning:
         given.setdefault("outline", False)
         given.setdefault("refiner_widths", Settings.refiner_widths)
+    if not given.get("outline", base.settings.outline):
+        given.setdefault("settle", False)
     if frozen or any(name in given for name in FOR_REGIONS):
         given.setdefault("segmentation", base.settings.region_method)
     if given.get("segmentation", base.settings.segmentation) != "grid":
@@ -129,7 +132,7 @@ def _refuse_idle(asked: set[str], settings: Settings, schedule: Schedule) -> Non
         "a model that scores a grid": FOR_REGIONS if settings.on_grid else (),
         "a model that scores regions": () if settings.on_grid else ("second_look",),
         "a model that does not adapt": () if whole else FOR_WHOLE_PHOTOS,
-        "a model without the outline pass": () if settings.outline else ("outline_epochs",),
+        "a model without the outline pass": () if settings.outline else FOR_OUTLINES,
         "training on regions alone": () if whole or settings.outline else ("batch_size",),
     }
     for reason, names in idle.items():

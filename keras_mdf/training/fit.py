@@ -83,8 +83,8 @@ def _train(
     photos = validation = Album([], (1, 1))
     if whole or settings.outline:
         photos, validation = _albums(data, plan)
-        if photos.thin:  # they are never seen close up
-            settings = replace(settings, second_look="never")
+        if photos.thin:  # they are never seen close up, and the doubt beside them outvotes them
+            settings = replace(settings, second_look="never", settle=False)
         if photos.thin and not plan.detail_given:
             settings = replace(settings, detail=detail_for_thin_masks(photos.shots))
             say(f"The masks are thin, so the detail is {settings.detail}")

@@ -60,6 +60,25 @@ def test_any_size_gives_a_map_of_that_size(size):
     assert drawn.shape == size
 
 
+def settled(sketch):
+    return redraw_outlines(
+        sketch, np.zeros((*sketch.shape, 3), np.uint8), lambda _, same: same, True
+    )
+
+
+@pytest.mark.parametrize(("leaning", "side"), [(0.62, 1), (0.38, 0)])
+def test_a_doubtful_area_goes_one_way_without_specks(leaning, side):
+    sketch = np.random.default_rng(0).uniform(leaning - 0.2, leaning + 0.2, (120, 160))
+    assert np.abs(settled(sketch.astype(np.float32)) - side).max() < 0.1
+
+
+def test_settling_keeps_a_soft_outline_a_sure_hole_and_a_sure_wire():
+    sketch = np.zeros((120, 160), np.float32)
+    sketch[:, :80], sketch[40:44, 30:34], sketch[60:62] = 1, 0, 1
+    soft = cv2.GaussianBlur(sketch, (0, 0), 0.6)
+    np.testing.assert_array_equal(settled(soft) > 0.5, sketch > 0.5)
+
+
 def test_alpha_is_solid_away_from_the_outline_and_soft_on_it():
     ramp = np.tile(np.linspace(0.2, 0.8, 100, dtype=np.float32), (40, 1))
     alpha = solid_alpha(ramp)[20]

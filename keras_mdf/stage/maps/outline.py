@@ -4,6 +4,7 @@ It sees only tiles near the outline, laid side by side in strips, so its cost fo
 length. Tiles overlap, and each one's change fades out across the overlap, so no seam shows.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -23,6 +24,8 @@ STRIP_WIDTH = 2048
 LARGEST_STEP = 2.4  # a larger photo is reached through copies of a half, a quarter... its size
 SMALLEST_STEP = 0.95  # a smaller photo has nothing to add
 FIRST_GAIN, LATER_GAIN = 1.5, 3.0  # in contrast: of the sketch's logits, and of each later map
+VOTE_CELL, VOTE_REACH = 8, 1.6  # sketch pixels; the deviation of a Gaussian, in those cells
+VOTE_WEIGHT = 22  # in logits
 FADE = ((np.arange(OVERLAP, dtype=np.float32) + 0.5 - UNUSED) / (OVERLAP - 2 * UNUSED)).clip(0, 1)
 FIRST = UNUSED - OVERLAP  # where tiles start, so that the first fade lies outside the photo
 
@@ -36,13 +39,15 @@ class Tile(NamedTuple):
     width: int
 
 
-def redraw_outlines(sketch: Floats, photo: Pixels, redraw: Redraw) -> Floats:
+def redraw_outlines(sketch: Floats, photo: Pixels, redraw: Redraw, settle: bool = False) -> Floats:
     """Return the map at the size of `photo`, from coarse to fine."""
     copies = [photo]
     while (step := np.divide(copies[-1].shape[:2], sketch.shape).max()) > LARGEST_STEP:
         half = [(side + 1) // 2 for side in copies[-1].shape[1::-1]]
         copies.append(np.asarray(cv2.resize(copies[-1], half), np.uint8))
     odds = sketch.clip(0, 1) ** np.float32(FIRST_GAIN)
+    if settle:
+        odds *= _leaning(sketch)
     saliency = odds / (odds + (1 - sketch).clip(0, 1) ** np.float32(FIRST_GAIN))
     if step < SMALLEST_STEP:
         return resize(saliency, (photo.shape[0], photo.shape[1])).clip(0, 1)
@@ -56,8 +61,20 @@ def redraw_outlines(sketch: Floats, photo: Pixels, redraw: Redraw) -> Floats:
     return np.minimum(saliency, 1, out=saliency)
 
 
+def _leaning(sketch: Floats) -> Floats:
+    """Return the odds that the doubtful pixels nearby vote for, so that such an area goes one way.
+
+    Sure pixels have no vote, and those of a soft outline cancel out, so neither moves.
+    """
+    height, width = sketch.shape
+    side = 2 * sketch.clip(0, 1) - 1
+    cells = math.ceil(height / VOTE_CELL), math.ceil(width / VOTE_CELL)
+    votes = cv2.GaussianBlur(resize(side * (1 - side * side), cells), (0, 0), VOTE_REACH)
+    return np.asarray(cv2.resize(np.exp(VOTE_WEIGHT * votes), (width, height)), np.float32)
+
+
 def _decided(saliency: Floats) -> Floats:
-    """Settle doubtful areas, which a pass on a larger copy would break into specks."""
+    """Raise the contrast, as a pass on a larger copy would break what doubt is left into specks."""
     smooth = cv2.blur(saliency, (3, 3))
     steep = cv2.addWeighted(saliency, LATER_GAIN / 2, smooth, LATER_GAIN / 2, (1 - LATER_GAIN) / 2)
     return np.asarray(steep, np.float32).clip(0, 1)

@@ -51,8 +51,9 @@ def _session(path: Path | bytes, threads: int, device: Device) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # errors are raised as well as logged
-    # Idle threads would spin on the cores that the stage and the other graph need next.
+    # Idle threads would spin on the cores that the stage and the other graph need.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "30")
     # A memory plan is kept for every new input shape, and shapes always vary.
     options.enable_mem_pattern = False
     provider = wanted[0][0]
