@@ -75,8 +75,7 @@ def run(
     for job in (job for job in jobs if job.is_clip):
         from .clip_jobs import run_clip
 
-        threads = max(cores() - 1, 1)  # decoding, drawing and encoding keep a core busy
-        work = partial(run_clip, load(threads), job, request, recipes, progress)
+        work = partial(run_clip, load(cores()), job, request, recipes, progress)
         yield attempt(job.name, work)
 
 
