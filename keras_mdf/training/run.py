@@ -12,11 +12,13 @@ from ..network.model import MDF
 from ..presets import Schedule
 from ..progress import say
 from ..runtime.loading import graph_code, load
+from ..stage.arrays import Floats, Pixels
 from ..stage.files import remove
 from ..stage.fingerprints import fingerprint
 from ..stage.maps.coherence import Coherence
 from ..stage.maps.fusion import Fusion
 from ..stage.maps.second_look import wants_second_look
+from ..stage.settings import Settings
 from ..store.cache import cache_folder, lock
 from ..store.model_folder import read_model_manifest
 from ..store.models import load_model
@@ -87,14 +89,15 @@ class Run:
         )
         redrawn, guided = (
             self._sketchbook.trial(
-                replace(settings, outline=outline, second_look="never"), enlarging=True
+                replace(settings, outline=outline, second_look="never", settle=False),
+                enlarging=True,
             ).scores.summary()["outline_f"]
             for outline in (True, False)
         )
         say(f"Outline F: {redrawn:.4f} with the outline pass, and {guided:.4f} without")
         if redrawn < guided:
             say("The outline pass is left out")
-            self.model.settings = replace(settings, outline=False)
+            self.model.settings = replace(settings, outline=False, settle=False)
 
     @property
     def before(self) -> Trial | None:
@@ -104,21 +107,36 @@ class Run:
         return self._trial_of_start(self.scored_photos)
 
     def after(self) -> Trial:
-        """The new model. Its second look is kept only if it does no harm."""
-        settings = self.model.settings
-        if self._regions is not None:
-            redraw = self._sketcher.outline if settings.outline else lambda sketch, photo: sketch
-            return Trial.of(
-                (number, shot, redraw(sketch, shot.photo))
-                for number, shot, sketch in self._regions.validation_maps()
-            )
-        trial, once = self._sketchbook.trial(settings), replace(settings, second_look="never")
+        """The new model. Its second look and its settling are kept only if they do no harm."""
+        trial, settings = self._trial(self.model.settings), self.model.settings
         if any(wants_second_look(shot.size, settings) for shot in self.validation.shots):
-            plain = self._sketchbook.trial(once)
-            if trial.scores.summary()["iou"] < plain.scores.summary()["iou"]:
-                say("The second look lowers the IoU, so it is left out")
-                self.model.settings, trial = once, plain
+            trial = self._unless_better_without("The second look", trial, second_look="never")
+        if settings.settle:
+            trial = self._unless_better_without("Settling", trial, settle=False)
         return trial
+
+    def _unless_better_without(self, step: str, trial: Trial, **change: Any) -> Trial:
+        without = replace(self.model.settings, **change)
+        plain = self._trial(without)
+        if trial.scores.summary()["iou"] >= plain.scores.summary()["iou"]:
+            return trial
+        say(f"{step} lowers the IoU, so it is left out")
+        self.model.settings = without
+        return plain
+
+    def _trial(self, settings: Settings) -> Trial:
+        if self._regions is None:
+            return self._sketchbook.trial(settings)
+
+        def drawn(sketch: Floats, photo: Pixels) -> Floats:
+            return (
+                self._sketcher.outline(sketch, photo, settings.settle)
+                if settings.outline
+                else sketch
+            )
+
+        maps = self._regions.validation_maps()
+        return Trial.of((number, shot, drawn(sketch, shot.photo)) for number, shot, sketch in maps)
 
     @property
     def scored_photos(self) -> Album:

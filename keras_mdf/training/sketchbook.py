@@ -47,7 +47,7 @@ class Sketchbook:
 
         def draw(sketch: Floats, pixels: Pixels) -> Floats:
             if settings.outline:
-                return self._sketcher.outline(sketch, pixels)
+                return self._sketcher.outline(sketch, pixels, settings.settle)
             return upsample(sketch, resize(pixels, (sketch.shape[0], sketch.shape[1])), pixels)
 
         if close := look_closer(sketch, (photo.shape[0], photo.shape[1]), settings, sketch_part):

@@ -32,8 +32,8 @@ class Sketcher:
         with computing_in(self._precision, *self.model.backbone.mixed_layers()):
             return self._maps.predict_on_batch(stacked(photos, self.batch_size))[: len(photos)]
 
-    def outline(self, sketch: Floats, photo: Pixels) -> Floats:
-        return redraw_outlines(sketch, photo, self._redraw, self.model.settings.settle)
+    def outline(self, sketch: Floats, photo: Pixels, settle: bool) -> Floats:
+        return redraw_outlines(sketch, photo, self._redraw, settle)
 
     def _redraw(self, photo: Pixels, coarse: Floats) -> Floats:
         # Padded to one shape, and to a batch of two: oneDNN can be very slow on a batch of one.
