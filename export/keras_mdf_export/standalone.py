@@ -7,16 +7,9 @@ from keras import ops
 from keras_mdf.network.backbones.base import Tensor
 from keras_mdf.network.model import MDF
 from keras_mdf.network.outline import STRIDE
-from keras_mdf.network.resampling import positions, resample, resize
+from keras_mdf.network.resampling import resize
 from keras_mdf.runtime.graphs import GraphFunction
-from keras_mdf.stage.maps.outline import (
-    FIRST_GAIN,
-    LARGEST_STEP,
-    REACH,
-    VOTE_REACH,
-    VOTE_WEIGHT,
-    vote,
-)
+from keras_mdf.stage.maps.outline import FIRST_GAIN, LARGEST_STEP, REACH
 from keras_mdf.stage.settings import CELL, MOST_ELONGATION
 
 Size = tuple[Tensor, Tensor]
@@ -35,10 +28,8 @@ def _maps(model: MDF, detail: int, inputs: dict[str, Tensor]) -> dict[str, Tenso
     _, height, width, _ = ops.shape(photos)
     working = _working_size(height, width, detail)
     _, logits = model.draw_grid(resize(photos, *working))
-    maps = ops.sigmoid(logits)
+    maps = ops.sigmoid(logits * (FIRST_GAIN if model.settings.outline else 1.0))
     if model.settings.outline:
-        leaning = VOTE_WEIGHT * _mean_nearby(vote(maps), working) if model.settings.settle else 0.0
-        maps = ops.sigmoid(FIRST_GAIN * logits + leaning)
         # A graph cannot pick tiles cheaply, so it redraws whole photos, twice at most.
         first, second = (
             _at_most((height, width), working, step) for step in (LARGEST_STEP, 2 * LARGEST_STEP)
@@ -50,15 +41,6 @@ def _maps(model: MDF, detail: int, inputs: dict[str, Tensor]) -> dict[str, Tenso
         twice = _redrawn(model, photos, once, (high, wide))
         maps = ops.where(larger, _resized(twice, second), _resized(once, second))
     return {"maps": ops.clip(_resized(maps, (height, width)), 0.0, 1.0)}
-
-
-def _mean_nearby(votes: Tensor, size: Size) -> Tensor:
-    def gaussian(length: Tensor) -> Tensor:
-        steps = (positions(length)[:, None] - positions(length)) / VOTE_REACH
-        # Bounded, as weights small enough to be denormal are slow.
-        return ops.softmax(-ops.minimum(steps * steps / 2, 20.0))
-
-    return resample(votes[..., None], gaussian(size[0]), gaussian(size[1]))[..., 0]
 
 
 def _redrawn(model: MDF, photos: Tensor, maps: Tensor, size: Size) -> Tensor:

@@ -29,7 +29,8 @@ WEB = ROOT / "examples/web"
 EXPORT, INSTALL, SERVE = re.search(r"```sh\n(.*?)```", (WEB / "README.md").read_text(), re.S)[
     1
 ].splitlines()
-PHOTO = resize(data.astronaut(), (240, 228))  # a clear subject, which int8 rounding hardly moves
+# A clear subject, which int8 rounding hardly moves. The helmet below it is a doubtful one.
+PHOTO = resize(data.astronaut()[:336, 30:350], (240, 228))
 PNG = encoded(PHOTO)
 
 

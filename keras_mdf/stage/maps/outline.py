@@ -24,8 +24,7 @@ STRIP_WIDTH = 2048
 LARGEST_STEP = 2.4  # a larger photo is reached through copies of a half, a quarter... its size
 SMALLEST_STEP = 0.95  # a smaller photo has nothing to add
 FIRST_GAIN, LATER_GAIN = 1.5, 3.0  # in contrast: of the sketch's logits, and of each later map
-VOTE_REACH = 12.8  # the deviation of a Gaussian, in the sketch's pixels
-VOTE_CELL = 8  # votes are counted in squares of this side, which is quicker
+VOTE_CELL, VOTE_REACH = 8, 1.6  # sketch pixels; the deviation of a Gaussian, in those cells
 VOTE_WEIGHT = 22  # in logits
 FADE = ((np.arange(OVERLAP, dtype=np.float32) + 0.5 - UNUSED) / (OVERLAP - 2 * UNUSED)).clip(0, 1)
 FIRST = UNUSED - OVERLAP  # where tiles start, so that the first fade lies outside the photo
@@ -62,17 +61,15 @@ def redraw_outlines(sketch: Floats, photo: Pixels, redraw: Redraw, settle: bool 
     return np.minimum(saliency, 1, out=saliency)
 
 
-def vote(sketch: Any) -> Any:
-    """Return the side that each pixel of an array or a tensor leans to. A sure one has no vote."""
-    side = 2 * sketch - 1
-    return side * (1 - side * side)
-
-
 def _leaning(sketch: Floats) -> Floats:
-    """Return the odds that the pixels nearby vote for. Across a soft outline, they cancel out."""
+    """Return the odds that the doubtful pixels nearby vote for, so that such an area goes one way.
+
+    Sure pixels have no vote, and those of a soft outline cancel out, so neither moves.
+    """
     height, width = sketch.shape
+    side = 2 * sketch.clip(0, 1) - 1
     cells = math.ceil(height / VOTE_CELL), math.ceil(width / VOTE_CELL)
-    votes = cv2.GaussianBlur(resize(vote(sketch.clip(0, 1)), cells), (0, 0), VOTE_REACH / VOTE_CELL)
+    votes = cv2.GaussianBlur(resize(side * (1 - side * side), cells), (0, 0), VOTE_REACH)
     return np.asarray(cv2.resize(np.exp(VOTE_WEIGHT * votes), (width, height)), np.float32)
 
 
