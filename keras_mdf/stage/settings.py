@@ -80,6 +80,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "refiner_widths", tuple(self.refiner_widths))  # JSON has lists
+        object.__setattr__(self, "settle", self.settle and self.outline)  # it is part of that pass
         for field in fields(self):
             choices, value = get_args(field.type), getattr(self, field.name)
             if get_origin(field.type) is Literal and value not in choices:

@@ -114,8 +114,6 @@ def _make_room(base: Preset, given: dict[str, Any], fine_tuning: bool) -> Preset
     if frozen and not fine_tuning:
         given.setdefault("outline", False)
         given.setdefault("refiner_widths", Settings.refiner_widths)
-    if not given.get("outline", base.settings.outline):
-        given.setdefault("settle", False)
     if frozen or any(name in given for name in FOR_REGIONS):
         given.setdefault("segmentation", base.settings.region_method)
     if given.get("segmentation", base.settings.segmentation) != "grid":

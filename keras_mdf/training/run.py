@@ -12,7 +12,6 @@ from ..network.model import MDF
 from ..presets import Schedule
 from ..progress import say
 from ..runtime.loading import graph_code, load
-from ..stage.arrays import Floats, Pixels
 from ..stage.files import remove
 from ..stage.fingerprints import fingerprint
 from ..stage.maps.coherence import Coherence
@@ -97,7 +96,7 @@ class Run:
         say(f"Outline F: {redrawn:.4f} with the outline pass, and {guided:.4f} without")
         if redrawn < guided:
             say("The outline pass is left out")
-            self.model.settings = replace(settings, outline=False, settle=False)
+            self.model.settings = replace(settings, outline=False)
 
     @property
     def before(self) -> Trial | None:
@@ -107,7 +106,7 @@ class Run:
         return self._trial_of_start(self.scored_photos)
 
     def after(self) -> Trial:
-        """The new model. Its second look and its settling are kept only if they do no harm."""
+        """The new model. Its second look and its settling are left out if they do harm."""
         trial, settings = self._trial(self.model.settings), self.model.settings
         if any(wants_second_look(shot.size, settings) for shot in self.validation.shots):
             trial = self._unless_better_without("The second look", trial, second_look="never")
@@ -118,7 +117,7 @@ class Run:
     def _unless_better_without(self, step: str, trial: Trial, **change: Any) -> Trial:
         without = replace(self.model.settings, **change)
         plain = self._trial(without)
-        if trial.scores.summary()["iou"] >= plain.scores.summary()["iou"]:
+        if not trial.draws_worse_than(plain):
             return trial
         say(f"{step} lowers the IoU, so it is left out")
         self.model.settings = without
@@ -127,16 +126,10 @@ class Run:
     def _trial(self, settings: Settings) -> Trial:
         if self._regions is None:
             return self._sketchbook.trial(settings)
-
-        def drawn(sketch: Floats, photo: Pixels) -> Floats:
-            return (
-                self._sketcher.outline(sketch, photo, settings.settle)
-                if settings.outline
-                else sketch
-            )
-
-        maps = self._regions.validation_maps()
-        return Trial.of((number, shot, drawn(sketch, shot.photo)) for number, shot, sketch in maps)
+        return Trial.of(
+            (number, shot, self._sketcher.draw(sketch, shot.photo, settings))
+            for number, shot, sketch in self._regions.validation_maps()
+        )
 
     @property
     def scored_photos(self) -> Album:

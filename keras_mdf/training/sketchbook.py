@@ -9,7 +9,6 @@ from ..stage.images.photos import resize
 from ..stage.images.subject import Box
 from ..stage.maps.outline import SMALLEST_STEP
 from ..stage.maps.second_look import look_closer
-from ..stage.maps.upsampling import upsample
 from ..stage.settings import Settings
 from .batches import Album
 from .sketcher import Sketcher
@@ -20,6 +19,7 @@ class Sketchbook:
     def __init__(self, sketcher: Sketcher, album: Album) -> None:
         self._sketcher, self._album, self._detail = sketcher, album, sketcher.model.settings.detail
         self._sketches: dict[int, np.ndarray] = {}
+        self._close_ups: dict[tuple[int, Box], np.ndarray] = {}
         for frame, numbers in album.in_order(sketcher.batch_size, self._detail):
             photos = [resize(album.shots[number].read().photo, frame) for number in numbers]
             self._sketches |= zip(numbers, sketcher.sketch(photos).astype(np.float16), strict=True)
@@ -35,21 +35,20 @@ class Sketchbook:
             for number, shot, sketch in self:
                 if enlarging and np.divide(shot.size, sketch.shape).max() < SMALLEST_STEP:
                     sketch = resize(sketch, ((shot.size[0] + 1) // 2, (shot.size[1] + 1) // 2))
-                yield number, shot, self._finished(sketch, shot.photo, settings)
+                yield number, shot, self._finished(number, sketch, shot.photo, settings)
 
         return Trial.of(drawn())
 
-    def _finished(self, sketch: Floats, photo: Pixels, settings: Settings) -> Floats:
+    def _finished(self, number: int, sketch: Floats, photo: Pixels, settings: Settings) -> Floats:
         def sketch_part(box: Box, detail: int) -> Floats:
-            part = photo[box.slices]  # in the album's own frames, as each shape is compiled
-            frame = self._album.frame(len(part) > part.shape[1], self._detail)
-            return np.asarray(self._sketcher.sketch([resize(part, frame)])[0])
+            if (number, box) not in self._close_ups:
+                part = photo[box.slices]  # in the album's own frames, as each shape is compiled
+                frame = self._album.frame(len(part) > part.shape[1], self._detail)
+                (close_up,) = self._sketcher.sketch([resize(part, frame)])
+                self._close_ups[number, box] = close_up.astype(np.float16)
+            return self._close_ups[number, box].astype(np.float32)
 
-        def draw(sketch: Floats, pixels: Pixels) -> Floats:
-            if settings.outline:
-                return self._sketcher.outline(sketch, pixels, settings.settle)
-            return upsample(sketch, resize(pixels, (sketch.shape[0], sketch.shape[1])), pixels)
-
+        draw = self._sketcher.draw
         if close := look_closer(sketch, (photo.shape[0], photo.shape[1]), settings, sketch_part):
-            return close.in_photo(draw(close.sketch, photo[close.box.slices]))
-        return draw(sketch, photo)
+            return close.in_photo(draw(close.sketch, photo[close.box.slices], settings))
+        return draw(sketch, photo, settings)

@@ -8,7 +8,10 @@ import numpy as np
 from ..network.backbones.base import Tensor
 from ..network.model import MDF
 from ..stage.arrays import Floats, Pixels
+from ..stage.images.photos import resize
 from ..stage.maps.outline import STRIP_WIDTH, redraw_outlines
+from ..stage.maps.upsampling import upsample
+from ..stage.settings import Settings
 from .batches import stacked
 from .precision import computing_in, training_precision
 
@@ -32,8 +35,11 @@ class Sketcher:
         with computing_in(self._precision, *self.model.backbone.mixed_layers()):
             return self._maps.predict_on_batch(stacked(photos, self.batch_size))[: len(photos)]
 
-    def outline(self, sketch: Floats, photo: Pixels, settle: bool) -> Floats:
-        return redraw_outlines(sketch, photo, self._redraw, settle)
+    def draw(self, sketch: Floats, photo: Pixels, settings: Settings) -> Floats:
+        """Return the map at the photo's size."""
+        if settings.outline:
+            return redraw_outlines(sketch, photo, self._redraw, settings.settle)
+        return upsample(sketch, resize(photo, (sketch.shape[0], sketch.shape[1])), photo)
 
     def _redraw(self, photo: Pixels, coarse: Floats) -> Floats:
         # Padded to one shape, and to a batch of two: oneDNN can be very slow on a batch of one.

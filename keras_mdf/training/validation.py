@@ -41,8 +41,20 @@ class Trial:
         ours, theirs = self.scores.summary(), other.scores.summary()
         return any(ours[name] < theirs[name] for name in DECIDING)
 
+    def draws_worse_than(self, other: "Trial") -> bool:
+        """Whether the IoU is lower by more than its standard error."""
+        gain, error = self._iou_gain(other)
+        return gain < -error
+
     def doubt(self, other: "Trial") -> str | None:
         """Return why the difference from `other` may be chance, if it may."""
+        (gain, error), count = self._iou_gain(other), len(self.scores.maps)
+        if abs(gain) > (2 if count >= LEAST_TO_TELL else 4) * error:
+            return None
+        return f"{count} validation photos are too few to tell this difference from chance"
+
+    def _iou_gain(self, other: "Trial") -> tuple[float, float]:
+        """Return the mean gain on each photo, and its standard error."""
         gains = np.array(
             [
                 ours.values["iou"] - theirs.values["iou"]
@@ -50,7 +62,4 @@ class Trial:
             ]
         )
         error = gains.std(ddof=1) / np.sqrt(len(gains)) if len(gains) > 1 else np.inf
-        margin = 2 if len(gains) >= LEAST_TO_TELL else 4
-        if abs(gains.mean()) > margin * error:
-            return None
-        return f"{len(gains)} validation photos are too few to tell this difference from chance"
+        return float(gains.mean()), float(error)

@@ -10,6 +10,7 @@ import pytest
 
 import keras_mdf
 from keras_mdf.stage.files import sha256
+from keras_mdf.stage.images.photos import resize
 from keras_mdf.stage.images.subject import Box
 from keras_mdf.stage.maps.second_look import CloseUp
 from keras_mdf.store.tensor_files import read_tensors
@@ -17,6 +18,8 @@ from keras_mdf.training import loop
 from keras_mdf.training.batches import Album
 from keras_mdf.training.losses import map_loss
 from keras_mdf.training.orthogonal import OrthogonalSteps
+from keras_mdf.training.shots import Shot
+from keras_mdf.training.sketcher import Sketcher
 from keras_mdf.training.validation import Trial
 from tests.makers import blocks, command, run
 
@@ -118,6 +121,33 @@ def test_a_second_look_that_harms_is_left_out(grid_model, block_data, tmp_path, 
     fitted = keras_mdf.fit(block_data, tmp_path, init=grid_model, second_look="always", **nothing)
     assert manifest_of(tmp_path)["settings"]["second_look"] == "never"
     assert fitted.scores["iou"] > 0.85
+
+
+@pytest.mark.usefixtures("_any_result_is_kept")
+@pytest.mark.parametrize("harms", [True, False])
+def test_settling_is_left_out_only_if_it_harms(
+    grid_model, block_data, tmp_path, monkeypatch, harms
+):
+    def draw(self, sketch, photo, settings):
+        return resize(sketch, photo.shape[:2]) * np.float32(not (harms and settings.settle))
+
+    monkeypatch.setattr(Sketcher, "draw", draw)
+    nothing = {"adapt_epochs": 0, "outline_epochs": 0}
+    keras_mdf.fit(block_data, tmp_path, init=grid_model, settle=True, **nothing)
+    assert manifest_of(tmp_path)["settings"]["settle"] is not harms
+
+
+@pytest.mark.parametrize(
+    ("widths", "worse"), [((8, 8, 9, 8), True), ((5, 12, 12, 10), False), ((12,) * 4, False)]
+)
+def test_one_unlucky_photo_does_not_make_a_step_harmful(widths, worse):
+    def trial(widths):
+        columns = np.tile(np.arange(24), (24, 1))
+        shot = Shot(np.zeros((24, 24, 3), np.uint8), (columns < 12) * np.uint8(255))
+        maps = [(columns < width).astype(np.float32) for width in widths]
+        return Trial.of((number, shot, one) for number, one in enumerate(maps))
+
+    assert trial(widths).draws_worse_than(trial((11,) * 4)) is worse
 
 
 @pytest.mark.parametrize("shape", [(40, 8), (8, 40), (3, 40, 8), (2, 2, 10, 8)])

@@ -45,10 +45,11 @@ def redraw_outlines(sketch: Floats, photo: Pixels, redraw: Redraw, settle: bool 
     while (step := np.divide(copies[-1].shape[:2], sketch.shape).max()) > LARGEST_STEP:
         half = [(side + 1) // 2 for side in copies[-1].shape[1::-1]]
         copies.append(np.asarray(cv2.resize(copies[-1], half), np.uint8))
-    odds = sketch.clip(0, 1) ** np.float32(FIRST_GAIN)
+    sketch = sketch.clip(0, 1)
+    odds = sketch ** np.float32(FIRST_GAIN)
     if settle:
         odds *= _leaning(sketch)
-    saliency = odds / (odds + (1 - sketch).clip(0, 1) ** np.float32(FIRST_GAIN))
+    saliency = odds / (odds + (1 - sketch) ** np.float32(FIRST_GAIN))
     if step < SMALLEST_STEP:
         return resize(saliency, (photo.shape[0], photo.shape[1])).clip(0, 1)
     for number, pixels in enumerate(reversed(copies)):
@@ -67,7 +68,7 @@ def _leaning(sketch: Floats) -> Floats:
     Sure pixels have no vote, and those of a soft outline cancel out, so neither moves.
     """
     height, width = sketch.shape
-    side = 2 * sketch.clip(0, 1) - 1
+    side = 2 * sketch - 1
     cells = math.ceil(height / VOTE_CELL), math.ceil(width / VOTE_CELL)
     votes = cv2.GaussianBlur(resize(side * (1 - side * side), cells), (0, 0), VOTE_REACH)
     return np.asarray(cv2.resize(np.exp(VOTE_WEIGHT * votes), (width, height)), np.float32)
