@@ -25,7 +25,7 @@ from .precision import computing_in, training_precision
 from .shots import Shot
 
 LEAST_PHOTOS = 240  # an epoch goes through a small data set several times
-LEAST_THIN_PHOTOS = 360  # few of their pixels teach anything
+LEAST_THIN_PHOTOS = 520  # few of their pixels teach anything
 CELL_LOSS = 0.3  # keeps the cells' scores a map of their own, which regions can start from
 EDGE_REACH = 16
 OWN_DETAIL_SHARE = 3  # batches at the model's working size, for each at an extra one
@@ -34,9 +34,9 @@ OWN_DETAIL_SHARE = 3  # batches at the model's working size, for each at an extr
 class WholeNetwork(keras.Model):
     """Maps working-size photos to logits. A `teacher`'s maps count as much as the masks."""
 
-    def __init__(self, model: MDF, teacher: MDF | None = None) -> None:
+    def __init__(self, model: MDF, edge_reach: int, teacher: MDF | None = None) -> None:
         super().__init__()
-        self.model, self.teacher, self.built = model, teacher, True
+        self.model, self.edge_reach, self.teacher, self.built = model, edge_reach, teacher, True
 
     def call(self, photos: Tensor) -> tuple[Tensor, Tensor]:
         return self.model.draw_grid(photos)
@@ -45,9 +45,9 @@ class WholeNetwork(keras.Model):
         self, x: Tensor, y: Tensor, y_pred: Any, sample_weight: None = None, training: bool = True
     ) -> Tensor:
         cells, logits = y_pred
-        loss = map_loss(y, logits, EDGE_REACH)
+        loss = map_loss(y, logits, self.edge_reach)
         if self.teacher is not None and training:
-            loss = (loss + map_loss(255 * self._taught(x), logits, EDGE_REACH)) / 2
+            loss = (loss + map_loss(255 * self._taught(x), logits, self.edge_reach)) / 2
         chances = 1e-4 + (1 - 2e-4) * paint_cells(cells)
         return ops.mean(loss + CELL_LOSS * map_loss(y, ops.log(chances / (1 - chances))))
 
@@ -113,7 +113,7 @@ def train_whole_network(
         model.refiner.trainable = True
         scopes.callback(setattr, model.refiner, "trainable", False)
         return train(
-            WholeNetwork(model, teacher),
+            WholeNetwork(model, 0 if photos.thin else EDGE_REACH, teacher),
             "adaptation" if schedule.adapt else "grid",
             optimiser(schedule.learning_rate, schedule.adapt_epochs * steps, OrthogonalSteps),
             schedule.adapt_epochs,

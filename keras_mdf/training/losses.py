@@ -13,7 +13,8 @@ def map_loss(targets: Tensor, logits: Tensor, edge_reach: int = 0) -> Tensor:
     """Return cross-entropy plus one minus soft IoU, for each of (N, H, W) maps.
 
     `targets` run from 0 to 255, and are negative where they do not count. Pixels within about
-    `edge_reach` of the true outline weigh more (Wei et al., F3Net, 2020).
+    `edge_reach` of the true outline weigh more (Wei et al., F3Net, 2020). That does not suit thin
+    objects: all of one then outweighs its ground, and it is drawn too wide.
     """
     targets = ops.cast(targets, "float32")
     weights, masks = ops.cast(targets >= 0, "float32"), ops.maximum(targets, 0.0) / 255

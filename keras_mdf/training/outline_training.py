@@ -29,7 +29,7 @@ from .sketchbook import Sketchbook
 from .sketcher import Sketcher
 
 LEAST_SCENES = 160
-LEAST_THIN_VISITS = 2000  # a thin object is all outline, so this pass does much of the work
+LEAST_THIN_VISITS = 1000  # a thin object is all outline
 TILES_PER_VISIT, TILES_PER_STRIP = 16, 4
 POINTS_KEPT = 512
 STEPS = (0.85, LARGEST_STEP + 0.2)  # from the working size to a scene's
@@ -77,6 +77,7 @@ def train_outline_pass(
         return epoch_of(lambda: parallel_map(batch, range(count)), count, batch(0))
 
     rate, outliner.trainable = LEARNING_RATE_GAIN * schedule.learning_rate, True
+    edge_reach = 0 if photos.thin else EDGE_REACH
     with computing_in(training_precision(), *outliner.convolutions.values()):
         history = train(
             outliner,
@@ -86,7 +87,7 @@ def train_outline_pass(
             lambda number: epoch(scenes, steps, schedule.seed, number),
             lambda: epoch(checks or scenes, math.ceil(max(len(checks), 16) / size), schedule.seed),
             folder / "checkpoint",
-            lambda targets, logits: map_loss(targets, logits, EDGE_REACH),
+            lambda targets, logits: map_loss(targets, logits, edge_reach),
         )
     outliner.trainable = False
     return history
@@ -106,7 +107,11 @@ def _write_scenes(sketcher: Sketcher, photos: Album, seed: int, folder: Path) ->
         step, (frame, numbers) = job
         random, shots = np.random.default_rng([seed, step, 1]), []
         for number in numbers:
-            scale = 1.0 if photos.thin else math.exp(random.uniform(*np.log(STEPS)))
+            if photos.thin:  # at the photo's own size, as the pass learns how wide they are
+                own = math.sqrt(math.prod(photos.shots[number].size) / math.prod(frame))
+                scale = float(np.clip(own, *STEPS))
+            else:
+                scale = math.exp(random.uniform(*np.log(STEPS)))
             scene = round(frame[0] * scale), round(frame[1] * scale)
             shots.append(photos.varied(number, scene, random, random.uniform(0.85, 1.4)))
         return shots, [resize(shot.photo, frame) for shot in shots]
