@@ -107,7 +107,8 @@ class Run:
 
     def after(self) -> Trial:
         """The new model. Its second look and its settling are left out if they do harm."""
-        trial, settings = self._trial(self.model.settings), self.model.settings
+        settings = self.model.settings
+        trial = self._trial(settings)
         if any(wants_second_look(shot.size, settings) for shot in self.validation.shots):
             trial = self._unless_better_without("The second look", trial, second_look="never")
         if settings.settle:

@@ -79,11 +79,6 @@ def test_a_model_that_validates_worse_is_never_handed_back(grid_model, block_dat
     assert "holds the starting model" in capfd.readouterr().err
 
 
-@pytest.fixture
-def _any_result_is_kept(monkeypatch):
-    monkeypatch.setattr(Trial, "is_worse_than", lambda ours, theirs: False)
-
-
 @pytest.mark.usefixtures("_any_result_is_kept")
 @pytest.mark.parametrize("epochs", [(1, 0), (0, 1)])
 def test_no_epochs_keep_that_part_of_the_start(grid_model, block_data, tmp_path, epochs):

@@ -1,17 +1,17 @@
 """Fine-tuning on thin objects, such as cracks."""
 
-import json
-
 import cv2
 import numpy as np
 import pytest
 
 import keras_mdf
+from keras_mdf.store.model_folder import read_model_manifest
 from keras_mdf.training import adaptation, outline_training
 from keras_mdf.training.batches import Album
-from keras_mdf.training.validation import Trial
 
 SIDE = 192
+
+pytestmark = pytest.mark.usefixtures("_any_result_is_kept")
 
 
 @pytest.fixture
@@ -19,7 +19,6 @@ def lines(tmp_path, monkeypatch):
     monkeypatch.setattr(adaptation, "LEAST_THIN_PHOTOS", 16)
     monkeypatch.setattr(outline_training, "LEAST_SCENES", 8)
     monkeypatch.setattr(outline_training, "LEAST_THIN_VISITS", 8)
-    monkeypatch.setattr(Trial, "is_worse_than", lambda ours, theirs: False)
     for number, (top, bottom) in enumerate(np.random.default_rng(0).integers(0, SIDE, (10, 2))):
         mask = cv2.line(np.zeros((SIDE, SIDE), np.uint8), (top, 0), (bottom, SIDE), 255, 2)
         for folder, image in (("images", 200 - mask // 2), ("masks", mask)):
@@ -40,8 +39,8 @@ def test_they_raise_the_detail_and_their_outlines_weigh_no_more(
     for module in (adaptation, outline_training):
         monkeypatch.setattr(module, "map_loss", watched)
     fitted = keras_mdf.fit(lines, tmp_path / "model", init=grid_model, epochs=1, outline_epochs=1)
-    settings = json.loads((fitted.folder / "manifest.json").read_text())["settings"]
-    assert (settings["detail"], settings["second_look"], settings["settle"]) == (12, "never", False)
+    settings = read_model_manifest(fitted.folder).settings
+    assert (settings.detail, settings.second_look, settings.settle) == (12, "never", False)
     assert reaches == {0}
 
 
