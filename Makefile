@@ -1,15 +1,24 @@
 PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+UV := .uv/bin/uv
 BIN := .venv/bin
-export PATH := $(CURDIR)/$(BIN):$(PATH)
+export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.uv/bin:$(PATH)
 
 .PHONY: install demo test lint platforms
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
+# Any Python can install uv. It starts outside the clone, where pyenv does not ask for .python-version.
+$(UV):
+	cd / && $(PYTHON) -m venv "$(CURDIR)/.uv"
+	.uv/bin/python -m pip install --quiet uv
+
+# uv finds the Python that .python-version names, or downloads it.
+.venv/installed: pyproject.toml constraints.txt .python-version | $(UV)
+	@$(UV) venv --quiet --clear --seed --python $(VERSION) .venv 2>.uv/venv.log || { echo \
+		"uv could not get Python $(VERSION) (see .uv/venv.log): install it from python.org, then run make again." \
+		>&2; exit 1; }
+	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode \
 		--constraint constraints.txt --editable '.[dev,beam,heic,video]'
 	touch $@
 
@@ -33,12 +42,12 @@ lint: install
 	$(BIN)/lint-imports
 
 # Resolves every extra, from wheels, for each supported system. `promise` is pure Python, with no wheel.
-platforms: install
-	for python in 3.11 3.12 3.13; do for platform in x86_64-manylinux_2_28 aarch64-manylinux_2_28 \
-		aarch64-apple-darwin x86_64-pc-windows-msvc; do \
-		MACOSX_DEPLOYMENT_TARGET=14.0 $(BIN)/uv pip compile pyproject.toml --quiet \
+platforms: | $(UV)
+	for platform in x86_64-manylinux_2_28 aarch64-manylinux_2_28 aarch64-apple-darwin \
+		x86_64-pc-windows-msvc; do \
+		MACOSX_DEPLOYMENT_TARGET=15.0 $(UV) pip compile pyproject.toml --quiet \
 			--extra gpu --extra beam --extra heic --extra video \
-			--python-version $$python --python-platform $$platform \
+			--python-version $(VERSION) --python-platform $$platform \
 			--only-binary :all: --no-binary promise >/dev/null || exit; \
-		echo "Python $$python on $$platform resolves"; \
-	done; done
+		echo "Python $(VERSION) on $$platform resolves"; \
+	done

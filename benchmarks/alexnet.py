@@ -81,7 +81,7 @@ def _photos(bench: Bench, count: int) -> list[Pixels]:
     return [photo.at_size(working_size(*photo.size, detail)) for photo in photos]
 
 
-def _flops(model: "keras_mdf.MDF") -> int:
+def _flops(model: keras_mdf.MDF) -> int:
     """Return one view's arithmetic in the convolutions and the fully connected layers alone."""
     side, total = model.backbone.crop_side, 0
     for spec in model.backbone.convolutions:

@@ -19,7 +19,7 @@ from keras_mdf.data.folders import read_folder
 
 from .u2net import U2Net
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 @dataclass

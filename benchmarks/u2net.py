@@ -21,7 +21,7 @@ class U2Net:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = len(os.sched_getaffinity(0))
+        options.intra_op_num_threads = os.process_cpu_count()
         # As ours do, its threads rest between runs, so that neither slows the other's turn.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self.session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])

@@ -4,6 +4,7 @@ Each function imports what it needs when it runs, as Keras and TensorFlow take s
 This is the one module that may import from above: the exporter and the TFDS builders.
 """
 
+# `inspect.signature` would evaluate lazy annotations, whose names are not imported until needed.
 from __future__ import annotations
 
 import os

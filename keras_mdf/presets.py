@@ -56,7 +56,7 @@ class Schedule:
         if self.composites > 1:
             raise MDFError(f"composites is a share from 0 to 1, not {self.composites}")
 
-    def for_fine_tuning(self) -> "Schedule":
+    def for_fine_tuning(self) -> Schedule:
         rate = self.learning_rate * self.fine_tuning_pace
         return replace(self, learning_rate=rate, fine_tuning_pace=1.0)
 

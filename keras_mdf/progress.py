@@ -4,13 +4,11 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from rich.console import Console
 
 from .stage.errors import printable
 
-Item = TypeVar("Item")
 SECONDS_BETWEEN_LINES = 20
 NOTEBOOK_REDRAW_SECONDS = 0.5
 NOTEBOOK_BAR, NOTEBOOK_LINE = 20, 100  # characters
@@ -57,7 +55,7 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
         yield _reporter(label, total, SECONDS_BETWEEN_LINES, lambda line, _: say(line))
 
 
-def track(items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
+def track[Item](items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
     with progress(label, total) as advance:
         for item in items:
             yield item

@@ -41,7 +41,7 @@ def test_a_public_name_shows_an_example(name):
 
 
 def test_the_whole_workflow_leaves_its_host_as_it_was(block_data, tmp_path, monkeypatch, caplog):
-    for name in ("tensorflow_datasets", "matplotlib.figure", "py_sod_metrics"):
+    for name in ("tensorflow_datasets", "matplotlib.figure"):
         import_module(name)  # what they change as they load is not ours to undo
     for name in ("NO_GCE_CHECK", "ORT_DISABLE_TELEMETRY", "TF2ONNX_CATCH_ERRORS"):
         monkeypatch.delenv(name, raising=False)

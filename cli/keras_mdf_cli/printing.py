@@ -22,7 +22,7 @@ def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
     lines = [list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+        print("  ".join(map(str.ljust, line, widths, strict=False)).rstrip())
 
 
 def _cell(value: Any) -> str:

@@ -16,13 +16,19 @@ docker run --rm -p 127.0.0.1:8501:8501 -v "$PWD:/models/mdf:ro" \\
 ```
 """
 
+# onnxruntime has no build for a later Python yet, and uv downloads this one where it is missing.
+ENVIRONMENT = """\
+uv venv --python 3.14
+. .venv/bin/activate"""
+
 TEXTS: dict[Kind, str] = {
-    "onnx": """\
+    "onnx": f"""\
 The ONNX graphs are the network. The package in `stage` does the rest, and needs neither TensorFlow
 nor Keras.
 
 ```sh
-pip install ./stage
+{ENVIRONMENT}
+uv pip install ./stage
 mdf-stage . photo.jpg --out out
 ```
 
@@ -37,8 +43,8 @@ card, replace the runtime as below. On Windows, `onnxruntime-directml` serves an
 no change.
 
 ```sh
-pip uninstall --yes onnxruntime
-pip install 'onnxruntime-gpu[cuda,cudnn]'
+uv pip uninstall onnxruntime
+uv pip install 'onnxruntime-gpu[cuda,cudnn]'
 ```
 """,
     "savedmodel": f"""\
@@ -47,7 +53,8 @@ photo, calls the server, and does the rest. It needs neither TensorFlow nor Kera
 
 {SERVE}
 ```sh
-pip install ./stage
+{ENVIRONMENT}
+uv pip install ./stage
 mdf-stage . photo.jpg --out out --server http://localhost:8501
 ```
 
@@ -59,12 +66,13 @@ saliency = mdf_stage.load(".", server="http://localhost:8501").predict("photo.jp
 
 `./stage[heic]` adds HEIC photos, `./stage[video]` clips, and `./stage[grpc]` `grpc://` addresses.
 """,
-    "standalone-onnx": """\
+    "standalone-onnx": f"""\
 `standalone.onnx` takes `photos`, uint8 RGB (batch, height, width, 3), and returns `maps`, float32
 (batch, height, width) from 0 to 1.
 
 ```sh
-pip install onnxruntime pillow
+{ENVIRONMENT}
+uv pip install onnxruntime pillow
 ```
 
 ```python
@@ -74,7 +82,7 @@ from PIL import Image, ImageOps
 
 photo = ImageOps.exif_transpose(Image.open("photo.jpg")).convert("RGB")
 session = onnxruntime.InferenceSession("standalone.onnx")
-saliency = session.run(["maps"], {"photos": np.asarray(photo)[None]})[0][0]
+saliency = session.run(["maps"], {{"photos": np.asarray(photo)[None]}})[0][0]
 ```
 """,
     "standalone-savedmodel": f"""\
@@ -94,6 +102,7 @@ printf '{{"instances": [{{"b64": "%s"}}]}}' "$(base64 < photo.jpg | tr -d '\\n')
 def write_readme(manifest: Manifest, folder: Path) -> None:
     text = (
         "# Salient object detection\n\n"
-        "Exported by keras-mdf; `manifest.json` describes the model. Run these in this folder.\n\n"
+        "Exported by keras-mdf; `manifest.json` describes the model. Run these in this folder.\n"
+        "Those that install use [uv](https://docs.astral.sh/uv/).\n\n"
     )
     write_bytes(folder / "README.md", (text + TEXTS[manifest.kind]).encode())

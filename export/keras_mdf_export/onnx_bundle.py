@@ -33,7 +33,7 @@ TOLERANCES: dict[Precision, Difference] = {
 }
 SPARED_SHARES = (0, 0.25, 0.5)
 
-Samples = Mapping[Path, list[Tensors]]
+type Samples = Mapping[Path, list[Tensors]]
 """Some inputs for each float32 graph."""
 
 

@@ -19,7 +19,7 @@ from keras_mdf.stage.runners.serving_messages import predict_request
 
 from .signatures import STANDALONE_INPUT, STANDALONE_OUTPUT, stage_signatures, standalone_signatures
 
-Request = tuple[str, dict[str, bytes]]
+type Request = tuple[str, dict[str, bytes]]
 
 
 def write_saved_model(model: MDF, manifest: Manifest, folder: Path) -> Difference:

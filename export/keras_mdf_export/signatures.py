@@ -16,7 +16,7 @@ from .standalone import standalone_graph
 STANDALONE_INPUT, STANDALONE_OUTPUT = "image_bytes", "mask_bytes"
 PHOTOS_AT_ONCE = 2  # of a batch; each holds its own activations
 
-Tensors = dict[str, tf.Tensor]
+type Tensors = dict[str, tf.Tensor]
 
 
 def stage_signatures(model: MDF, model_id: str) -> dict[str, GraphFunction]:

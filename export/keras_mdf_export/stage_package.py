@@ -17,7 +17,7 @@ NEEDS = ("imagecodecs", "numpy", "opencv-python-headless", "pillow", "tifffile",
 EXTRAS = {"grpc": "tensorflow-serving-api", "heic": "pillow-heif", "video": "av"}
 PYPROJECT = """\
 [build-system]
-requires = ["hatchling"]
+requires = ["hatchling>=1.33"]
 build-backend = "hatchling.build"
 
 [project]
@@ -25,7 +25,7 @@ name = "mdf-stage"
 version = "{version}"
 description = "From photos to saliency maps and cut-outs, around an exported keras-mdf model"
 license = "Apache-2.0"
-requires-python = ">=3.11"
+requires-python = ">=3.14"
 dependencies = {dependencies}
 
 [project.optional-dependencies]

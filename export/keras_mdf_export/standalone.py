@@ -12,7 +12,7 @@ from keras_mdf.runtime.graphs import GraphFunction
 from keras_mdf.stage.maps.outline import FIRST_GAIN, LARGEST_STEP, REACH
 from keras_mdf.stage.settings import CELL, MOST_ELONGATION
 
-Size = tuple[Tensor, Tensor]
+type Size = tuple[Tensor, Tensor]
 
 
 def standalone_graph(model: MDF, detail: int) -> GraphFunction:

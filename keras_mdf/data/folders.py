@@ -35,7 +35,7 @@ class DataSet:
                 "allow partial data (in TFDS, choose a config that ends in _partial)"
             )
 
-    def without(self, faulty: Mapping[Pair, str]) -> "DataSet":
+    def without(self, faulty: Mapping[Pair, str]) -> DataSet:
         """Return the set less these pairs, with the cause of each added to `missing`."""
         splits = {
             split: [pair for pair in pairs if pair not in faulty]

@@ -18,7 +18,7 @@ SALIENT_ABOVE = 128  # the field's threshold for graded and soft-edged masks
 VOID = 255
 VOID_COLOUR = (224, 224, 192)  # 255 in Pascal VOC's palette
 
-Salient = str | int | Sequence[str | int] | None
+type Salient = str | int | Sequence[str | int] | None
 """What is salient: grey values, ids, colours or class names, as a list or with commas between."""
 
 
@@ -29,7 +29,7 @@ class Mask(NamedTuple):
     """(H, W): pixels that are neither, and that no loss counts."""
 
     @staticmethod
-    def of(salient: NDArray[np.bool_], void: NDArray[np.bool_] | None = None) -> "Mask":
+    def of(salient: NDArray[np.bool_], void: NDArray[np.bool_] | None = None) -> Mask:
         if void is None or not void.any():
             return Mask(salient * np.uint8(255))
         return Mask((salient & ~void) * np.uint8(255), void)

@@ -12,7 +12,7 @@ from ..stage.arrays import Pixels
 from ..stage.images.decoding import Encoded, decode
 from ..stage.images.photos import Photo, photo_from_image
 
-Colour = tuple[int, ...]
+type Colour = tuple[int, ...]
 
 LEAST_TINT = 48  # channels that differ by less are grey with compression noise
 LOSSY_FORMATS = ("JPEG", "MPO", "WEBP", "AVIF", "HEIF")
@@ -44,7 +44,7 @@ class Paint:
         """What a user means by the file's values."""
         return self.grey if self.indices is None else self.indices
 
-    def thinned(self, side: int) -> "Paint":
+    def thinned(self, side: int) -> Paint:
         """Return every nth pixel, so that no side is longer than `side`. Values stay exact."""
         step = -(-max(self.grey.shape) // side)
         grey, colours, indices = (

@@ -37,7 +37,7 @@ class DataSource:
     data_dir: str | None = None
     allow_partial: bool = False
     salient: Salient = None
-    find_named: "Callable[[DataSource, str, bool], DataSet] | None" = None
+    find_named: Callable[[DataSource, str, bool], DataSet] | None = None
     """`keras_mdf_tfds.find_named`. The builders lie above this package, so it is handed in."""
 
     @property

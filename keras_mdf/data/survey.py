@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -13,8 +13,6 @@ from numpy.typing import NDArray
 from ..stage.errors import MDFError, name_some
 from .masks import spelled
 from .paint import Colour, Paint
-
-Item = TypeVar("Item")
 
 MOST_MASKS = 100
 LEAST_MASKS = 12  # however large they are
@@ -82,7 +80,7 @@ class Survey:
         return paint.rgb @ np.array([2**16, 2**8, 1], np.int32) if self.coloured else paint.grey
 
 
-def survey(masks: Sequence[Item], read: Callable[[Item], Paint]) -> Survey:
+def survey[Item](masks: Sequence[Item], read: Callable[[Item], Paint]) -> Survey:
     """Read masks from all over the set. A damaged one is passed over here, and named when used."""
     paints: list[Paint] = []
     problems, pixels = [], 0
@@ -101,7 +99,7 @@ def survey(masks: Sequence[Item], read: Callable[[Item], Paint]) -> Survey:
     return Survey(paints)
 
 
-def spread(items: Sequence[Item], count: int) -> list[Item]:
+def spread[Item](items: Sequence[Item], count: int) -> list[Item]:
     """Return up to `count` items from all over, the same each time."""
     return [items[index] for index in np.random.default_rng(0).permutation(len(items))[:count]]
 

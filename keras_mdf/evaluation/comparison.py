@@ -18,7 +18,7 @@ from .evaluate import ScoringSet, predicted_maps
 from .metrics import Scores
 from .report import write_curves
 
-Loader = Callable[[int], Predicts]
+type Loader = Callable[[int], Predicts]
 """Returns a predictor that gives each photo this many threads."""
 
 

@@ -9,7 +9,7 @@ from ..stage.errors import printable
 from ..stage.files import write_bytes
 from ..store.tables import write_csv
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 """`data`, `model`, the scores, and for each of `COLUMNS` a `<key>_p` against the set's best."""
 
 COLUMNS = {"max_f": "max F", "mae": "MAE", "s_measure": "S", "iou": "IoU", "outline_f": "outline F"}
@@ -43,7 +43,10 @@ def markdown(rows: Sequence[Row]) -> str:
     body = [[_as_markdown(name), *cells] for name, cells in _cells(rows, "**{}**", "{}†").items()]
     widths = [max(map(len, column)) for column in zip(head, *body, strict=True)]
     rule = ["-" * width for width in widths]
-    lines = [f"| {' | '.join(map(str.ljust, line, widths))} |" for line in (head, rule, *body)]
+    lines = [
+        f"| {' | '.join(map(str.ljust, line, widths, strict=True))} |"
+        for line in (head, rule, *body)
+    ]
     counts = "; ".join(f"{data}: {note}" for data, note in sets.items())
     return "\n".join([*lines, "", f"Bold: the best. †: {NOISE_NOTE}. {counts}.", ""])
 

@@ -16,7 +16,7 @@ from ..stage.parallel import cores, parallel_map, share_cores
 from ..stage.predicts import Predicts
 from .metrics import MOST_PIXELS, MapScore, Scores, score_map
 
-MapSource = Callable[[Pair], Pixels]
+type MapSource = Callable[[Pair], Pixels]
 PIXELS_AT_ONCE = 2 * MOST_PIXELS
 
 

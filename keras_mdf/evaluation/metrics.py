@@ -1,4 +1,4 @@
-"""The field's scores, from PySODMetrics."""
+"""A map's scores, and their summary over a data set."""
 
 import math
 from collections.abc import Sequence
@@ -6,22 +6,14 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import py_sod_metrics as sod
 
 from ..data.masks import SALIENT_ABOVE
 from ..stage.arrays import Floats, Pixels
+from .measures import Confusion, f_measure, s_measure, weighted_f
 from .outlines import outline_f
 
-BETA_SQUARED = 0.3
 DECIMALS = 4
-MOST_PIXELS = 13_000_000  # PySODMetrics holds some 70 bytes for each
-
-
-class _Fmeasure(sod.Fmeasure):
-    """Without its warning of a successor, which builds the histograms again for each curve."""
-
-    def __init__(self) -> None:
-        self.beta = BETA_SQUARED
+MOST_PIXELS = 13_000_000  # the published measures hold some 50 bytes for each
 
 
 @dataclass(frozen=True)
@@ -32,10 +24,11 @@ class MapScore:
     precision: Floats
     recall: Floats
     f: Floats
+    e: Floats
 
 
 def score_map(saliency: Pixels, mask: Pixels, thorough: bool = True) -> MapScore:
-    """Score an 8-bit map. Without `thorough`, the three slow structural scores are left out.
+    """Score an 8-bit map. Without `thorough`, the slow S and weighted F are left out.
 
     `iou` and `outline_f` judge the mask that `predict` would write. The rest are as published,
     and are taken from every second (third, ...) row and column where that keeps to `MOST_PIXELS`.
@@ -52,38 +45,28 @@ def score_map(saliency: Pixels, mask: Pixels, thorough: bool = True) -> MapScore
     if truth.any() and np.ptp(values):
         values = (values - values.min()) / np.ptp(values)
 
-    f_measure = _Fmeasure()
-    precision, recall, f = f_measure.cal_pr(values, truth)
-    chosen = values >= min(2 * values.mean(), 1)
-    hits = np.count_nonzero(chosen & truth)
+    every = Confusion.at_every_threshold(values, truth)
+    adaptive = Confusion.at(min(2 * values.mean(), 1), values, truth)
+    f, e = every.f_measure(), every.e_measure()
     scores = {
-        "adaptive_f": f_measure.cal_adaptive_fm(values, truth),
-        "precision": hits / (np.count_nonzero(chosen) or 1),
-        "recall": hits / (np.count_nonzero(truth) or 1),
-        "mae": sod.MAE().cal_mae(values, truth),
+        "mean_f": f.mean(),
+        "adaptive_f": adaptive.f_measure(),
+        "precision": adaptive.precision(),
+        "recall": adaptive.recall(),
+        "mae": np.abs(values - truth).mean(),
         **as_written,
+        "e_measure": e.mean(),
+        "adaptive_e": adaptive.e_measure(),
     }
     if thorough:
-        scores |= _structural_scores(values, truth)
-    curves = (curve.astype(np.float32) for curve in (precision, recall, f))
+        scores |= {"s_measure": s_measure(values, truth), "weighted_f": weighted_f(values, truth)}
+    curves = (curve.astype(np.float32) for curve in (every.precision(), every.recall(), f, e))
     return MapScore({name: float(value) for name, value in scores.items()}, *curves)
 
 
 def _iou(marked: np.ndarray, truth: np.ndarray) -> float:
     union = np.count_nonzero(marked | truth)
     return float(np.count_nonzero(marked & truth) / union) if union else 1.0
-
-
-def _structural_scores(values: Floats, truth: np.ndarray) -> dict[str, float]:
-    structure, alignment, weighted = sod.Smeasure(), sod.Emeasure(), sod.WeightedFmeasure()
-    with np.errstate(all="ignore"):
-        for metric in (structure, alignment, weighted):
-            metric.step(values, truth, normalize=False)
-    return {
-        "s_measure": structure.get_results()["sm"],
-        "e_measure": alignment.get_results()["em"]["curve"].mean(),
-        "weighted_f": weighted.get_results()["wfm"],
-    }
 
 
 @dataclass(frozen=True)
@@ -93,28 +76,24 @@ class Scores:
     def curve(self, name: str) -> Floats:
         return np.mean([getattr(score, name) for score in self.maps], axis=0, dtype=np.float64)
 
-    def best_threshold_f(self) -> Floats:
-        """Return each map's F at the one threshold that gives `max_f`."""
-        best = self.curve("f").argmax()
-        return np.array([score.f[best] for score in self.maps], float)
-
     def per_photo(self, name: str) -> Floats:
         """Return the values of which the summary's `name` is the mean."""
-        if name == "max_f":
-            return self.best_threshold_f()
+        if name in ("max_f", "max_e"):  # each map's score at the one threshold that is best overall
+            curve = name.removeprefix("max_")
+            best = self.curve(curve).argmax()
+            return np.array([getattr(score, curve)[best] for score in self.maps], float)
         return np.array([score.values[name] for score in self.maps])
 
     def summary(self) -> dict[str, float]:
-        precision, recall = self.curve("precision"), self.curve("recall")
-        weighted_sum = np.maximum(BETA_SQUARED * precision + recall, 1e-12)
-        pooled = (1 + BETA_SQUARED) * precision * recall / weighted_sum
+        pooled = f_measure(self.curve("precision"), self.curve("recall"))
         means = {name: self.per_photo(name).mean() for name in self.maps[0].values}
-        f = self.best_threshold_f()
+        f = self.per_photo("max_f")
         error = f.std(ddof=1) / np.sqrt(len(f)) if len(f) > 1 else 0
         scores = {
             "max_f": f.mean(),
             "max_f_standard_error": error,
             "max_f_pooled": pooled.max(),
+            "max_e": self.per_photo("max_e").mean(),
             **means,
         }
         return {"images": len(f)} | {

@@ -36,7 +36,9 @@ def write_report(
         {"name": pair.name}
         | {
             key: round(float(value), DECIMALS)
-            for key, value in ({"max_f": score.f.max()} | score.values).items()
+            for key, value in (
+                {"max_f": score.f.max(), "max_e": score.e.max()} | score.values
+            ).items()
         }
         for pair, score in zip(pairs, scores.maps, strict=True)
     ]

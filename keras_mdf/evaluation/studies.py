@@ -8,7 +8,7 @@ from ..store.tables import write_csv
 from .metrics import Scores
 from .report import write_curves
 
-Studies = Mapping[str, Mapping[str, Scores]]
+type Studies = Mapping[str, Mapping[str, Scores]]
 """The scores of each variant, in each study."""
 
 COLUMNS = ("max_f", "max_f_standard_error", "adaptive_f", "precision", "recall", "mae", "images")

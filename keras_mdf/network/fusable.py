@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-Tensor = Any
+type Tensor = Any
 
 ROOT_TWO = math.sqrt(2)
 # The fusion needs a gain and a shift, and the converter would drop an exact 1 and an exact 0.

@@ -128,7 +128,7 @@ class MDF(keras.Model):
         }
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "MDF":
+    def from_config(cls, config: dict[str, Any]) -> MDF:
         backbone = keras.saving.deserialize_keras_object(config["backbone"])
         backbone.sha256 = config["backbone_sha256"]
         return cls(Settings(**config["settings"]), backbone, name=config["name"])

@@ -8,7 +8,7 @@ from typing import Any
 
 from keras import ops
 
-Tensor = Any
+type Tensor = Any
 
 FEW_CHANNELS = (1, 3)
 

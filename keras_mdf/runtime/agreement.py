@@ -36,13 +36,13 @@ class Difference:
     mean: float
 
     @classmethod
-    def between(cls, pairs: Iterable[tuple[Floats, Floats]]) -> "Difference":
+    def between(cls, pairs: Iterable[tuple[Floats, Floats]]) -> Difference:
         gaps = [np.abs(a - b) if a.shape == b.shape else np.array(np.inf) for a, b in pairs]
         return cls(
             float(np.max([gap.max() for gap in gaps])), float(np.max([gap.mean() for gap in gaps]))
         )
 
-    def require_within(self, tolerance: "Difference") -> "Difference":
+    def require_within(self, tolerance: Difference) -> Difference:
         if not (self.largest <= tolerance.largest and self.mean <= tolerance.mean):
             raise MDFError(
                 f"the converted graph differs from Keras by up to {self.largest:.2g}, and "

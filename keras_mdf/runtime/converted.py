@@ -26,7 +26,7 @@ class Conversion:
         return self.int8_drift is not None and self.int8_drift <= MOST_DRIFT
 
     @classmethod
-    def read(cls, folder: Path) -> "Conversion":
+    def read(cls, folder: Path) -> Conversion:
         return cls(**json.loads((folder / RECORD_FILE).read_bytes()))
 
     def write(self, folder: Path) -> None:

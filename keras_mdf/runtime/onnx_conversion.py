@@ -21,7 +21,7 @@ from .onnx_int8 import Scales, measure, write_int8
 
 CHANCES = ("scores", "map")  # the outputs that lie in [0, 1]
 
-Call = tuple[Tensors, Tensors]
+type Call = tuple[Tensors, Tensors]
 """What a graph was given, and what it returned."""
 
 

@@ -13,7 +13,7 @@ from onnx import helper, numpy_helper
 class Editor:
     """One graph, or the body of one loop, which also sees the constants around it."""
 
-    def __init__(self, graph: onnx.GraphProto, outer: "Editor | None" = None) -> None:
+    def __init__(self, graph: onnx.GraphProto, outer: Editor | None = None) -> None:
         self.graph, self.nodes = graph, list(graph.node)
         own = {tensor.name: tensor for tensor in graph.initializer}
         self.constants: ChainMap[str, Any] = ChainMap(own, *(outer.constants.maps if outer else []))
@@ -23,7 +23,7 @@ class Editor:
             for name in set(_reads(node)):
                 self.readers[name].append(node)
 
-    def bodies(self) -> Iterator[tuple[onnx.NodeProto, "Editor"]]:
+    def bodies(self) -> Iterator[tuple[onnx.NodeProto, Editor]]:
         """Yield each loop, with an editor of its body."""
         for node in self.nodes:
             if node.op_type == "Loop":

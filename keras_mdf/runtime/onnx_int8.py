@@ -22,7 +22,7 @@ HEADROOM = 1.25  # over the range that the samples gave a convolution
 MICROSOFT, PRODUCT = "com.microsoft", "MatMulIntegerToFloat"
 REDUCTIONS = {"mean": "ReduceMean", "least": "ReduceMin", "most": "ReduceMax"}
 
-Statistics = dict[str, Floats]
+type Statistics = dict[str, Floats]
 """By "<tensor>/<statistic>": one row for each sample, and for each turn of a loop."""
 
 Scales = Literal["tensor", "row"]
@@ -197,8 +197,8 @@ def _rewrite_convolution(
     out = editor.retire(last)
     before, after = (
         _step_and_zero(
-            HEADROOM * min(statistics[f"{name}/least"].min(), 0),
-            HEADROOM * max(statistics[f"{name}/most"].max(), 1e-6),
+            HEADROOM * float(statistics[f"{name}/least"].min(initial=0)),
+            HEADROOM * float(statistics[f"{name}/most"].max(initial=1e-6)),
         )
         for name in (node.input[0], out)
     )

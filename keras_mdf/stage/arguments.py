@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--server", metavar="URL", help="TF Serving's address, for a SavedModel.")
 
 
-def request_of(given: argparse.Namespace) -> "Request":
+def request_of(given: argparse.Namespace) -> Request:
     from .jobs import Request
 
     finish = Finish(**{name: vars(given)[name] for name in FINISHING})

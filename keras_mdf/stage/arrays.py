@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Pixels = NDArray[np.uint8]
-Floats = NDArray[np.floating[Any]]
-Integers = NDArray[np.integer[Any]]
-Tensors = dict[str, NDArray[Any]]
+type Pixels = NDArray[np.uint8]
+type Floats = NDArray[np.floating[Any]]
+type Integers = NDArray[np.integer[Any]]
+type Tensors = dict[str, NDArray[Any]]
 """The named inputs or outputs of a graph."""
 
 

@@ -24,7 +24,7 @@ from .outcomes import BatchError, Outcome, attempt
 from .parallel import cores, parallel_map, share_cores
 from .predicts import Predicts
 
-Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
+type Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 """Takes a label and a total, and yields a function to call with each amount of work done."""
 
 

@@ -20,8 +20,8 @@ def run_clip(
     predictor: Predicts,
     job: Job,
     request: Request,
-    recipes: "Recipes",
-    progress: "Progress",
+    recipes: Recipes,
+    progress: Progress,
 ) -> bool:
     """Write the clip's file or its numbered frames, and return whether a subject was found."""
     output, recipe = Path(job.output), recipes.of(job.finish, sha256(Path(job.source)))
@@ -51,7 +51,7 @@ def run_clip(
     return found
 
 
-def _write(predictor: Predicts, job: Job, draft: Path, progress: "Progress") -> bool:
+def _write(predictor: Predicts, job: Job, draft: Path, progress: Progress) -> bool:
     with ExitStack() as stack:
         advance, shown = None, 0
 

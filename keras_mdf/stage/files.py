@@ -12,7 +12,7 @@ from pathlib import Path
 
 from .errors import MDFError
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 DRAFT_NAME = re.compile(r"\.partial-[0-9a-f]{12}(\.[^.]*)?")
 
 

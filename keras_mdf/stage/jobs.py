@@ -102,12 +102,12 @@ def assign_outputs(
         for name in names.values()
     ]
     outputs = [join(request.out, *name.parts) for name in output_names([*names.values()], suffixes)]
-    return list(map(Job, names, outputs, finishes))
+    return list(map(Job, names, outputs, finishes, strict=False))
 
 
 def output_names(names: Sequence[PurePath], suffixes: Sequence[str]) -> list[PurePath]:
     """Return `<stem>.png` for each name, or where two would clash, `<name>.png`, `<name>.2.png`."""
-    plain = list(map(PurePath.with_suffix, names, suffixes))
+    plain = list(map(PurePath.with_suffix, names, suffixes, strict=False))
     uses = Counter(map(folded, plain))
     taken, outputs = set(uses), []
     for name, suffix, output in zip(names, suffixes, plain, strict=True):

@@ -37,7 +37,7 @@ class Manifest:
         return f"{self.backbone_sha256[:16]}-{self.weights_sha256[:16]}"
 
     @classmethod
-    def read(cls, folder: Path) -> "Manifest":
+    def read(cls, folder: Path) -> Manifest:
         path = folder / MANIFEST_FILE
         if not path.is_file():
             raise MDFError(f"{folder}: not a model or a bundle (there is no {MANIFEST_FILE})")
@@ -53,7 +53,7 @@ class Manifest:
         )
 
     @classmethod
-    def _parse(cls, stored: dict[str, Any]) -> "Manifest":
+    def _parse(cls, stored: dict[str, Any]) -> Manifest:
         if any(Path(name).name != name for name in stored["files"]):
             raise ValueError("it lists a file outside its folder")
         fusion = stored["fusion"] | {"weights": tuple(map(float, stored["fusion"]["weights"]))}

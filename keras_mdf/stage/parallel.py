@@ -1,21 +1,14 @@
 """Work spread over the cores. Threads suffice, because every kernel releases the GIL."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from concurrent.futures import ThreadPoolExecutor
 
 MOST_PHOTOS_AT_ONCE = 8  # a large photo in flight holds about a gigabyte
 
 
 def cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def share_cores(photos: int) -> tuple[int, int]:
@@ -24,19 +17,13 @@ def share_cores(photos: int) -> tuple[int, int]:
     return workers, cores() // workers
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
 ) -> Iterator[Result]:
     """Like `map`, on threads. It reads only a little ahead, so memory stays flat."""
     workers = workers or cores()
-    pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers)
     try:
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > 2 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from pool.map(function, items, buffersize=2 * workers)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -25,8 +25,8 @@ from .regions.table import Regions
 from .regions.views import distinct_rows, graph_inputs, spread_scores
 from .settings import Settings, working_size
 
-Graph = Callable[[Tensors], Tensors]
-Runner = Mapping[str, Graph]
+type Graph = Callable[[Tensors], Tensors]
+type Runner = Mapping[str, Graph]
 """The graphs that `Settings.graphs` names, wherever they run."""
 
 

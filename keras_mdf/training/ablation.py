@@ -30,7 +30,7 @@ from .training_data import TrainingData
 
 VIEW_SETS = ("A", "B", "C", "AB", "AC", "ABC")
 
-Study = dict[str, Scores]
+type Study = dict[str, Scores]
 
 
 def ablate(data: TrainingData, test: Samples, plan: Plan) -> dict[str, Study]:

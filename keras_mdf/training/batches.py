@@ -13,7 +13,7 @@ from .augmentation import degrade, reframe, relight
 from .composites import composite
 from .shots import Shot, Size, StoredShot
 
-Batch = tuple[Size, Sequence[int]]
+type Batch = tuple[Size, Sequence[int]]
 """A frame, and the numbers of the photos in it."""
 
 

@@ -36,7 +36,7 @@ class Scored:
     """Each base label's share of the photo's area."""
 
     @classmethod
-    def of(cls, scores: Floats, sample: Sample) -> "Scored":
+    def of(cls, scores: Floats, sample: Sample) -> Scored:
         regions = sample.regions
         shares = regions.base_areas / regions.labels.size
         fractions = regions.base_fractions(sample.mask)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ..network.backbones.catalogue import BACKBONES, check_parts, declaration
 from ..presets import PRESETS, Preset, Schedule
@@ -12,8 +12,6 @@ from ..stage.errors import MDFError
 from ..stage.files import PathLike
 from ..stage.settings import FEATURE_METHODS, Settings
 from ..store.model_folder import SHIPPED, locate, read_model_manifest
-
-Part = TypeVar("Part", Settings, Schedule)
 
 FIXED_BY_WEIGHTS = ("backbone", "layer", "tune", "pixels", "features", "views", "loss")
 FOR_REGIONS = ("coherence", "fusion", "loss", "refiner_epochs", "regions_per_photo")
@@ -151,6 +149,6 @@ def _teacher(model: PathLike) -> Path:
     return folder
 
 
-def _overlaid(part: Part, given: Mapping[str, Any]) -> Part:
+def _overlaid[Part: (Settings, Schedule)](part: Part, given: Mapping[str, Any]) -> Part:
     names = {field.name for field in fields(part)}
     return replace(part, **{name: value for name, value in given.items() if name in names})

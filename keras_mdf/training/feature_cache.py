@@ -45,7 +45,7 @@ class Group:
     name: str = "training"
 
 
-Job = tuple[Sample, Path, Group]
+type Job = tuple[Sample, Path, Group]
 
 
 class FeatureCache:

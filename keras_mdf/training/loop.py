@@ -15,7 +15,7 @@ from .pipelines import Epoch
 
 PATIENCE = 4  # epochs without a better validation loss
 
-History = list[dict[str, Any]]
+type History = list[dict[str, Any]]
 
 
 def optimiser(

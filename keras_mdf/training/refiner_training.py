@@ -27,7 +27,7 @@ LEAST_BATCHES = 12
 LEARNING_RATE_GAIN = 2  # over the head's
 GRID_EVERY = 4  # this often a photo gives a grid map, so that one refiner serves both kinds
 
-Example = tuple[Path, Path]
+type Example = tuple[Path, Path]
 """A cache entry, and the file with its coarse map."""
 
 

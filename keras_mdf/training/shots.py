@@ -30,7 +30,7 @@ LEAST_THICKNESS = 5  # pixels, at the working size
 MOST_CHOSEN_DETAIL = 32
 PHOTOS_MEASURED = 64
 
-Size = tuple[int, int]
+type Size = tuple[int, int]
 
 
 class Shot(NamedTuple):
@@ -44,7 +44,7 @@ class Shot(NamedTuple):
     def size(self) -> Size:
         return self.mask.shape[0], self.mask.shape[1]
 
-    def resized(self, size: Size) -> "Shot":
+    def resized(self, size: Size) -> Shot:
         void = None if self.void is None else resize(self.void, size)
         return Shot(resize(self.photo, size), resize(self.mask, size), void)
 
@@ -62,7 +62,7 @@ class StoredShot:
     size: Size
 
     @classmethod
-    def at(cls, path: Path) -> "StoredShot":
+    def at(cls, path: Path) -> StoredShot:
         """Any file with a `photo` and a `mask` will do, such as an entry of the feature cache."""
         height, width = read_shape(path, "mask")
         return cls(path, (height, width))

@@ -14,7 +14,7 @@ SHOWN = 8  # maps kept for the before-and-after sheet
 LEAST_TO_TELL = 10  # validation photos
 DECIDING = ("max_f", "iou")
 
-Mapped = tuple[int, Shot, Floats]
+type Mapped = tuple[int, Shot, Floats]
 """A validation photo's number, the photo, and its map."""
 
 
@@ -25,7 +25,7 @@ class Trial:
     """Of the first few photos."""
 
     @classmethod
-    def of(cls, mapped: Iterable[Mapped]) -> "Trial":
+    def of(cls, mapped: Iterable[Mapped]) -> Trial:
         def score(item: Mapped) -> tuple[int, MapScore, Pixels | None]:
             number, shot, saliency = item
             saliency_bytes = to_bytes(saliency)
@@ -37,23 +37,23 @@ class Trial:
         )
         return cls(Scores(scores), list(maps[:SHOWN]))
 
-    def is_worse_than(self, other: "Trial") -> bool:
+    def is_worse_than(self, other: Trial) -> bool:
         ours, theirs = self.scores.summary(), other.scores.summary()
         return any(ours[name] < theirs[name] for name in DECIDING)
 
-    def draws_worse_than(self, other: "Trial") -> bool:
+    def draws_worse_than(self, other: Trial) -> bool:
         """Whether the IoU is lower by more than its standard error."""
         gain, error = self._iou_gain(other)
         return gain < -error
 
-    def doubt(self, other: "Trial") -> str | None:
+    def doubt(self, other: Trial) -> str | None:
         """Return why the difference from `other` may be chance, if it may."""
         (gain, error), count = self._iou_gain(other), len(self.scores.maps)
         if abs(gain) > (2 if count >= LEAST_TO_TELL else 4) * error:
             return None
         return f"{count} validation photos are too few to tell this difference from chance"
 
-    def _iou_gain(self, other: "Trial") -> tuple[float, float]:
+    def _iou_gain(self, other: Trial) -> tuple[float, float]:
         """Return the mean gain on each photo, and its standard error."""
         gains = np.array(
             [

@@ -3,7 +3,6 @@ import json
 import tracemalloc
 
 import numpy as np
-import py_sod_metrics as sod
 import pytest
 from PIL import Image
 
@@ -29,6 +28,12 @@ def test_it_reproduces_published_scores():
         "adaptive_f": 0.7948,
         "mae": 0.1213,
         "s_measure": 0.7514,
+        # The rest are from PySODMetrics 1.6.2.
+        "mean_f": 0.7869,
+        "max_e": 0.8207,
+        "e_measure": 0.7874,
+        "adaptive_e": 0.7947,
+        "weighted_f": 0.7182,
     }
     assert {name: scores[name] for name in right} == pytest.approx(right, abs=0.001)
 
@@ -40,16 +45,14 @@ def test_a_case_worked_by_hand():
         False,
     ).values
     f = 1.3 * (1 / 2) * (1 / 3) / (0.3 / 2 + 1 / 3)
-    assert values.pop("outline_f") == 1
-    assert values == pytest.approx(
-        {"precision": 1 / 2, "recall": 1 / 3, "adaptive_f": f, "mae": 1 / 2, "iou": 1 / 4}
-    )
+    right = {"precision": 1 / 2, "recall": 1 / 3, "adaptive_f": f, "mae": 1 / 2, "iou": 1 / 4}
+    assert values["outline_f"] == 1
+    assert {name: values[name] for name in right} == pytest.approx(right)
 
 
 def test_maps_are_stretched_as_the_field_does_unless_nothing_is_salient():
-    photo, mask = blocks(0)
-    (usual := sod.MAE()).step(photo[..., 0], mask)
-    assert score_map(photo[..., 0], mask).values["mae"] == pytest.approx(usual.get_results()["mae"])
+    mask = blocks(0)[1]
+    assert score_map(mask // 4 + 30, mask).values["mae"] == 0
     assert score_map(mask // 255, 0 * mask).values["mae"] < 0.001
 
 

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from importlib.metadata import packages_distributions
+from importlib.metadata import metadata, packages_distributions
 
 import numpy as np
 import pytest
@@ -28,6 +28,7 @@ def imported_packages(folder):
 def test_it_declares_exactly_what_it_imports(bundle_of):
     stage = bundle_of("onnx") / "stage"
     project = tomllib.loads((stage / "pyproject.toml").read_text())["project"]
+    assert project["requires-python"] == metadata("keras-mdf")["Requires-Python"]
     extras = project["optional-dependencies"]
     assert sorted(extras) == ["grpc", "heic", "video"]
     lines = [*project["dependencies"], *(line for extra in extras.values() for line in extra)]
@@ -50,13 +51,11 @@ def test_the_readme_command_works_without_tensorflow(grid_model, bundle_of, tmp_
     bundle = shutil.copytree(bundle_of("onnx", model=grid_model), tmp_path / "bundle")
     (tmp_path / ".gitignore").write_text("images/\n")  # the bundle may lie in any project
     save(bundle / "photo.jpg", blocks(0)[0], "JPEG")
-    subprocess.run(["uv", "venv", "-q", "-p", sys.executable, tmp_path / "venv"], check=True)
     commands = re.search(r"```sh\n(.*?)```", (bundle / "README.md").read_text(), re.S)[1]
-    commands += "mdf-stage . photo.jpg --out finished.jpg --background blur --crop\npip freeze"
-    script = f". ../venv/bin/activate\n{commands.replace('pip', 'uv pip')}"
+    commands += "mdf-stage . photo.jpg --out finished.jpg --background blur --crop\nuv pip freeze"
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     done = subprocess.run(
-        ["bash", "-ec", script], cwd=bundle, env=environment, capture_output=True, text=True
+        ["bash", "-ec", commands], cwd=bundle, env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
     assert not re.search(r"^(tensorflow|keras|numba)", done.stdout, re.M)

@@ -132,8 +132,8 @@ def prepare(builder: SaliencyBuilder, **options: Any) -> SaliencyBuilder:
 
 
 def region_dataset(
-    model: "MDF", builder: SaliencyBuilder, split: str = "train", **options: Any
-) -> "tf.data.Dataset":
+    model: MDF, builder: SaliencyBuilder, split: str = "train", **options: Any
+) -> tf.data.Dataset:
     """Return batches of (descriptors, labels) for `model`, from a prepared `regions` builder.
 
     `options` are those of `keras_mdf.training.region_samples.region_dataset`.

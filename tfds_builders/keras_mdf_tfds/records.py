@@ -33,7 +33,7 @@ class SaliencyConfig(tfds.core.BuilderConfig):
     """Whether a copy with files missing will do."""
 
     @staticmethod
-    def of(settings: Settings | None, partial: bool = False) -> "SaliencyConfig":
+    def of(settings: Settings | None, partial: bool = False) -> SaliencyConfig:
         """Return the `regions` config for a model's settings, or without them, `images`."""
         if settings is None:
             return _config(None, Settings.detail, partial)

@@ -44,7 +44,7 @@ class Folder:
     @staticmethod
     def at(
         path: Path, masks: Path | None, salient: Salient, needs_photos: bool, blank_allowed: bool
-    ) -> "Folder":
+    ) -> Folder:
         if path.is_file() and path.suffix.lower() in (".yaml", ".yml"):
             path = path.parent
         elif path.is_file() and path.suffix.lower() == ".json":

@@ -20,8 +20,8 @@ from ..pairs import Pair
 from ..text import reading
 from .labels import Folder, Labels
 
-Size = tuple[int, int]
-Area = NDArray[np.bool_]
+type Size = tuple[int, int]
+type Area = NDArray[np.bool_]
 
 BACKGROUND, SALIENT, VOID = range(3)
 ELLIPSE_CORNERS = 180

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .base import Backbone
 
 
-def read_backbone(settings: Settings, path: Path, dtype: str = "float32") -> "Backbone":
+def read_backbone(settings: Settings, path: Path, dtype: str = "float32") -> Backbone:
     """Build the backbone that `settings` name from its weights file."""
     read = declaration(settings.backbone).read
     try:

@@ -10,8 +10,8 @@ from keras import ops
 
 from ...stage.settings import IMAGENET_MEAN, PixelConvention
 
-Tensor = Any  # of whichever backend Keras runs on
-Layout = tuple[str, tuple[int | str, ...]]
+type Tensor = Any  # of whichever backend Keras runs on
+type Layout = tuple[str, tuple[int | str, ...]]
 """A tensor's type and shape. An axis that varies has a name."""
 
 CAFFE_MEAN = (122.68, 116.67, 104.01)

@@ -32,7 +32,7 @@ class Published:
 
 @dataclass(frozen=True)
 class Declaration:
-    read: Callable[[Path, Settings, str], "Backbone"]
+    read: Callable[[Path, Settings, str], Backbone]
     """Builds it from its file, to compute in a Keras dtype policy."""
     suffix: str
     """Of its file."""
@@ -43,19 +43,19 @@ class Declaration:
     """It ends in fc6 and fc7, which can be tuned."""
 
 
-def _dinov2(taps: tuple[int, ...], path: Path, settings: Settings, dtype: str) -> "Backbone":
+def _dinov2(taps: tuple[int, ...], path: Path, settings: Settings, dtype: str) -> Backbone:
     from .dinov2_import import import_dinov2
 
     return import_dinov2(path, taps, settings.adapt, dtype)
 
 
-def _alexnet(path: Path, settings: Settings, dtype: str) -> "Backbone":
+def _alexnet(path: Path, settings: Settings, dtype: str) -> Backbone:
     from .alexnet_import import import_alexnet
 
     return import_alexnet(path, settings, dtype)
 
 
-def _custom(path: Path, settings: Settings, dtype: str) -> "Backbone":
+def _custom(path: Path, settings: Settings, dtype: str) -> Backbone:
     from .custom import CustomBackbone
 
     return CustomBackbone.from_file(path, settings.pixels or "raw")

@@ -51,7 +51,7 @@ class CustomBackbone(Backbone):
         return ops.cast(self.model(images, training=False), "float32")
 
     @classmethod
-    def from_file(cls, path: Path, pixels: PixelConvention) -> "CustomBackbone":
+    def from_file(cls, path: Path, pixels: PixelConvention) -> CustomBackbone:
         if path.suffix != ".keras":  # Keras' safe mode does not cover the older formats
             raise ValueError("it must be a .keras file")
         return cls(keras.saving.load_model(path, compile=False, safe_mode=True), pixels)
@@ -60,7 +60,7 @@ class CustomBackbone(Backbone):
         return {"model": keras.saving.serialize_keras_object(self.model), "pixels": self.pixels}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "CustomBackbone":
+    def from_config(cls, config: dict[str, Any]) -> CustomBackbone:
         return cls(keras.saving.deserialize_keras_object(config["model"]), config["pixels"])
 
 

@@ -7,7 +7,7 @@ Each has a frozen, costly step, `encode`, whose result training caches, and a ch
 from .crops import CropFeatures, MosaicFeatures
 from .pooled import PooledFeatures
 
-FeatureMethod = PooledFeatures | CropFeatures
+type FeatureMethod = PooledFeatures | CropFeatures
 METHODS: dict[str, type[FeatureMethod]] = {
     "pooled": PooledFeatures,
     "crops": CropFeatures,

@@ -34,7 +34,7 @@ NOT_THIS_FORMAT = (SyntaxError, IndexError, TypeError, struct.error)  # as Pillo
 HEADER_BYTES = 4096
 SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap height and width
 
-Encoded = PathLike | bytes
+type Encoded = PathLike | bytes
 
 
 def is_image_name(name: str) -> bool:

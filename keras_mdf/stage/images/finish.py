@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from ..errors import MDFError
 from ..settings import OutputFormat
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 PICTURE_TYPES = ("png", "jpg", "webp")
 CLIP_TYPES = ("mp4", "webm", "mov")
 MOST_GROWTH = 1000
-Colour = tuple[int, int, int]
-Background: TypeAlias = "str | Colour | PhotoSource | None"
+type Colour = tuple[int, int, int]
+type Background = str | Colour | PhotoSource | None
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Finish:
         _ = self.picture  # a bad one is refused here, once, and not for each photo
 
     @cached_property
-    def picture(self) -> "Photo | None":
+    def picture(self) -> Photo | None:
         """The background, if it is a picture."""
         if self.background is None or isinstance(self.background, str | tuple):
             return None
@@ -128,7 +128,7 @@ class Finish:
 
 
 @lru_cache(maxsize=1)  # each photo of a batch may have a `Finish` of its own
-def _read_once(path: Path, version: tuple[int, ...]) -> "Photo":
+def _read_once(path: Path, version: tuple[int, ...]) -> Photo:
     from .photos import read_photo
 
     return read_photo(path)

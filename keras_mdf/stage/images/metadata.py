@@ -25,7 +25,7 @@ XMP_FIELDS = {
         '<dc:rights><rdf:Alt><rdf:li xml:lang="x-default">{}</rdf:li></rdf:Alt></dc:rights>'
     ),
 }
-Credit = tuple[str, str]
+type Credit = tuple[str, str]
 """An author and a copyright notice. Either may be empty."""
 
 

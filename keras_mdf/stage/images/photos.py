@@ -37,7 +37,7 @@ class Photo:
     def size(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
 
-    def part(self, rows: slice, columns: slice) -> "Photo":
+    def part(self, rows: slice, columns: slice) -> Photo:
         """Return a crop that shares this photo's memory."""
         alpha = None if self.alpha is None else self.alpha[rows, columns]
         return replace(self, pixels=self.pixels[rows, columns], alpha=alpha)
@@ -59,7 +59,7 @@ class Photo:
         return self.to_srgb(resize(self.visible(), size))
 
 
-PhotoSource = Encoded | IO[bytes] | Image.Image | NDArray[Any] | Photo
+type PhotoSource = Encoded | IO[bytes] | Image.Image | NDArray[Any] | Photo
 
 
 def read_photo(source: PhotoSource, name: str | None = None) -> Photo:

@@ -26,12 +26,12 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
-    def within(self, outer: "Box") -> "Box":
+    def within(self, outer: Box) -> Box:
         """Return the box as measured from the corner of `outer`."""
         x, y = outer.left, outer.top
         return Box(self.left - x, self.top - y, self.right - x, self.bottom - y)
 
-    def widened(self, pixels: int, size: tuple[int, ...]) -> "Box":
+    def widened(self, pixels: int, size: tuple[int, ...]) -> Box:
         """Return the box with room on each side, as far as a photo of (height, width) goes."""
         return Box(
             max(self.left - pixels, 0),

@@ -36,7 +36,7 @@ class Coherence:
         graph = SuperpixelGraph.of(scores, regions)
         return self.solve(graph, graph.distances(self.edges))
 
-    def solve(self, graph: "SuperpixelGraph", distances: Floats) -> Floats:
+    def solve(self, graph: SuperpixelGraph, distances: Floats) -> Floats:
         sigma = max(self.width * float(distances.std()), 1e-6)
         # The floor keeps weights clear of denormal numbers, which are slow.
         weights = np.exp(np.maximum(np.square(distances) * (-0.5 / sigma**2), -30))
@@ -57,7 +57,7 @@ class SuperpixelGraph:
     """For each pair of neighbours, the share of coarser levels that still keep them apart."""
 
     @classmethod
-    def of(cls, scores: Floats, regions: Regions) -> "SuperpixelGraph":
+    def of(cls, scores: Floats, regions: Regions) -> SuperpixelGraph:
         finest, areas, (a, b) = regions.levels[0], regions.base_areas, regions.neighbours.T
         totals = np.stack([np.bincount(finest, level * areas) for level in scores])
         apart = (regions.levels[1:, a] != regions.levels[1:, b]).mean(axis=0)

@@ -29,7 +29,7 @@ VOTE_WEIGHT = 22  # in logits
 FADE = ((np.arange(OVERLAP, dtype=np.float32) + 0.5 - UNUSED) / (OVERLAP - 2 * UNUSED)).clip(0, 1)
 FIRST = UNUSED - OVERLAP  # where tiles start, so that the first fade lies outside the photo
 
-Redraw = Callable[[Pixels, Floats], Floats]
+type Redraw = Callable[[Pixels, Floats], Floats]
 """From a strip of the photo and the same strip of the map, to that strip's new map."""
 
 

@@ -56,11 +56,11 @@ def _sorted_edges(
                     steps[y, x, direction] = int(np.sqrt(squared) * resolution + 0.5)
 
     by_pixel = steps.reshape(height * width, directions)
-    place = np.zeros(steps.max() + 2, np.int32)
+    counts = np.zeros(steps.max() + 2, np.int32)
     for step in steps.ravel():
         if step >= 0:
-            place[step + 1] += 1
-    place = np.cumsum(place)
+            counts[step + 1] += 1
+    place = np.cumsum(counts)
     first, second = np.empty(place[-1], np.int32), np.empty(place[-1], np.int32)
     weights = np.empty(place[-1], np.float32)
     for pixel in range(height * width):

@@ -32,7 +32,7 @@ class Address:
     """The value of the HTTP header of that name."""
 
     @classmethod
-    def parse(cls, text: str) -> "Address":
+    def parse(cls, text: str) -> Address:
         """Read `scheme://[user:password@]host[:port][/path]`, decoding `%2F` and the like."""
         found = FORM.fullmatch(text.strip())
         if not found or int(found["port"] or 0) > MOST_PORT:

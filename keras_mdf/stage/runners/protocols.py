@@ -19,7 +19,7 @@ BUSY_STATUSES = (429, 502, 503)
 TOO_LARGE_STATUS, DEADLINE_STATUS = 413, 504
 MOST_ANSWER_BYTES = 2**28
 
-Strings = dict[str, bytes]
+type Strings = dict[str, bytes]
 
 
 class TransientError(MDFError):
@@ -56,7 +56,7 @@ def call_rest(address: Address, timeout: float, signature: str, inputs: Strings)
 def _refusal(status: int, body: bytes) -> MDFError:
     try:
         text = f"status {status}: {json.loads(body)['error']}"
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         text = f"status {status}: {body[:200].decode(errors='replace')}"
     if status == DEADLINE_STATUS:  # the same photo would take as long again
         return PhotoError(

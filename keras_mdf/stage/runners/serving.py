@@ -18,7 +18,7 @@ RETRY_PAUSES = (0.2, 1.0)
 # What the server says when it has joined requests that a signature takes only one at a time.
 BATCHING_ERRORS = re.compile(r"Batching (session )?Run|Batched output tensor|from different tasks")
 
-Call = Callable[[str, Strings], Strings]
+type Call = Callable[[str, Strings], Strings]
 """From a signature's name and its string inputs to its string outputs."""
 
 

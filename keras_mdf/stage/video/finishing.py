@@ -24,7 +24,7 @@ from .names import clip_suffix, frame_name
 from .reading import Clip, Frame, read_clip
 from .writing import Picture, write_video
 
-Mapped = tuple[Frame, Floats]
+type Mapped = tuple[Frame, Floats]
 
 
 def finish_clip(

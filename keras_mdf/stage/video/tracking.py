@@ -40,14 +40,14 @@ class Evidence:
     sums: Floats
 
     @classmethod
-    def of(cls, sketch: Floats, weights: Floats | None = None) -> "Evidence":
+    def of(cls, sketch: Floats, weights: Floats | None = None) -> Evidence:
         weights = np.ones_like(sketch) if weights is None else weights
         return cls(np.asarray(cv2.merge([sketch * weights, weights]), np.float32))
 
-    def __add__(self, other: "Evidence") -> "Evidence":
+    def __add__(self, other: Evidence) -> Evidence:
         return Evidence(self.sums + other.sums)
 
-    def carried(self, motion: Motion) -> "Evidence":
+    def carried(self, motion: Motion) -> Evidence:
         kept = resize(FADING * motion.trust, self.sums.shape[:2])
         return Evidence(motion.carry(self.sums) * cv2.merge([kept, kept]))
 

@@ -1,7 +1,5 @@
 """Maps carried from frame to frame."""
 
-import itertools
-
 import cv2
 import numpy as np
 import pytest
@@ -42,7 +40,7 @@ class Counts(FindsRed):
 def test_the_map_follows_a_subject_between_sketches():
     frames, predictor = list(shot(range(10, 100, 4))), Counts()
     maps = list(predictor.predict_frames(frames))
-    assert min(itertools.starmap(iou, zip(maps, frames, strict=True))) > 0.93
+    assert min(map(iou, maps, frames, strict=True)) > 0.93
     assert predictor.calls <= len(frames) / 2
 
 
@@ -67,7 +65,7 @@ def test_a_still_scene_is_seldom_sketched_and_keeps_its_map():
 def test_a_subject_that_jumps_is_not_lost():
     frames = list(shot([0, 0, 110, 5, 60, 115, 115, 0]))
     maps = FindsRed().predict_frames(frames)
-    assert min(itertools.starmap(iou, zip(maps, frames, strict=True))) > 0.93
+    assert min(map(iou, maps, frames, strict=True)) > 0.93
 
 
 def test_a_networks_slip_is_outvoted():
@@ -76,7 +74,7 @@ def test_a_networks_slip_is_outvoted():
             return super().predict(photo) * (self.calls != 4)
 
     frames = list(shot(range(10, 34)))
-    assert min(map(iou, Slips().predict_frames(frames), frames)) > 0.9
+    assert min(map(iou, Slips().predict_frames(frames), frames, strict=False)) > 0.9
 
 
 @pytest.mark.parametrize("bars", [0, 30])
