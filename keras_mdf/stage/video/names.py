@@ -4,17 +4,39 @@ import os
 import re
 from pathlib import Path
 
+from ..errors import MDFError
+from ..images.decoding import opened
 from ..images.finish import CLIP_TYPES
 from ..listing import is_hidden
 
 SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".mkv", ".webm", ".avi", ".mts", ".m2ts"}
-    | {".mpg", ".mpeg", ".wmv", ".mxf", ".dv", ".flv"}
+    | {".ts", ".m2t", ".mpg", ".mpeg", ".vob", ".wmv", ".asf", ".mxf", ".dv", ".flv", ".f4v"}
+    | {".apng"}
 )
+ANIMATION_SUFFIXES = frozenset({".gif", ".webp", ".png", ".apng", ".avif"})
+ANIMATION_FORMATS = ("GIF", "WEBP", "PNG", "AVIF")  # Pillow also calls MPO and TIFF pages frames
 
 
 def is_clip_name(name: str) -> bool:
     return not is_hidden(name) and os.path.splitext(name)[1].lower() in SUFFIXES
+
+
+def is_clip(path: str | os.PathLike[str]) -> bool:
+    """Return whether a file has a clip's suffix, or is a picture with several frames of animation.
+
+    No pixels are decoded. A picture that cannot be opened is left for the photo reader to refuse.
+    """
+    suffix = Path(path).suffix.lower()
+    if suffix not in ANIMATION_SUFFIXES - SUFFIXES:
+        return suffix in SUFFIXES
+    if not os.path.isfile(path):  # a pipe can be read only once
+        return False
+    try:
+        with opened(os.fspath(path)) as image:
+            return image.format in ANIMATION_FORMATS and getattr(image, "is_animated", False)
+    except MDFError:
+        return False
 
 
 def clip_suffix(file_type: str | None, transparent: bool) -> str:
