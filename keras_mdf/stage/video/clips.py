@@ -20,7 +20,7 @@ def write_clip(
 
     Args:
         predictor: Its `predict_frames` gives the maps.
-        clip: A video file. One that cannot be read raises an `MDFError`.
+        clip: A video or an animated picture. One that cannot be read raises an `MDFError`.
         output: The file to make, or for a picture type, the folder of numbered frames. It is left
             unfinished after an error, so callers pass a draft.
         finish: As for a photo, but one crop box serves the whole clip.

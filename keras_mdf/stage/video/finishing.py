@@ -7,20 +7,23 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Floats, to_bytes
+from ..images.colours import convert
 from ..images.finish import PICTURE_TYPES, Finish
 from ..images.metadata import Metadata
 from ..images.outputs import encode
-from ..images.photos import Photo
+from ..images.photos import Photo, resize
 from ..images.pictures import finished_pixels
 from ..images.subject import Box, crop_box, nothing_found, subject_box
 from ..predicts import Predicts
 from .ahead import ahead
-from .names import clip_suffix, frame_name
+from .animations import read_animation
+from .names import ANIMATION_SUFFIXES, clip_suffix, frame_name
 from .reading import Clip, Frame, read_clip
 from .writing import Picture, write_video
 
@@ -35,7 +38,8 @@ def finish_clip(
     on_frame: Callable[[int, int], object] | None,
 ) -> bool:
     """Decoding, predicting and encoding each run on a thread of their own."""
-    clip, found = read_clip(path), False
+    read = read_animation if path.suffix.lower() in ANIMATION_SUFFIXES else read_clip
+    clip, found = read(path), False
     file_type = finish.type or clip_suffix(None, finish.transparent).removeprefix(".")
     finish = replace(finish, type=file_type)
 
@@ -56,10 +60,8 @@ def finish_clip(
             box = _spool_maps(mapped, spool, finish)
             mapped = _with_spooled_maps(stack.enter_context(ahead(clip.frames())), spool)
         pictures = (
-            Picture(
-                finished_pixels(frame.photo, saliency, finish, box), frame.start, frame.duration
-            )
-            for frame, saliency in mapped
+            Picture(finished_pixels(photo, saliency, finish, box), start, duration, photo.profile)
+            for (photo, start, duration), saliency in mapped
         )
         if file_type in PICTURE_TYPES:
             _write_frames(output, file_type, pictures, clip)
@@ -76,8 +78,34 @@ def _with_maps(predictor: Predicts, frames: Iterable[Frame]) -> Generator[Mapped
             waiting.append(frame)
             yield frame.photo
 
+    first = None
     for saliency in predictor.predict_frames(photos()):
-        yield waiting.popleft(), saliency
+        frame = waiting.popleft()
+        first = first or frame.photo
+        # The bars come after predicting, or the whole picture would stand out against them.
+        yield _conformed(frame, first), _letterboxed(saliency, first.size)
+
+
+def _conformed(frame: Frame, first: Photo) -> Frame:
+    """Return the frame at the size of the clip's first, and in its colour profile."""
+    photo = frame.photo
+    if (photo.size, photo.profile) == (first.size, first.profile):
+        return frame
+    pixels = _letterboxed(convert(photo.pixels, photo.profile, first.profile), first.size)
+    alpha = None if photo.alpha is None else _letterboxed(photo.alpha, first.size)
+    return frame._replace(photo=Photo(pixels, alpha, first.profile))
+
+
+def _letterboxed(values: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
+    """Scale to fit (height, width) in the same proportions, and fill the rest with zeros."""
+    if values.shape[:2] == size:
+        return values
+    scale = min(size[0] / values.shape[0], size[1] / values.shape[1])
+    height, width = (max(1, round(side * scale)) for side in values.shape[:2])
+    top, left = (size[0] - height) // 2, (size[1] - width) // 2
+    boxed = np.zeros(size + values.shape[2:], values.dtype)
+    boxed[top : top + height, left : left + width] = resize(values, (height, width))
+    return boxed
 
 
 def _spool_maps(mapped: Iterable[Mapped], spool: IO[bytes], finish: Finish) -> Box:
@@ -105,9 +133,11 @@ def _even_span(start: int, end: int, limit: int) -> tuple[int, int]:
 
 def _with_spooled_maps(frames: Iterable[Frame], spool: IO[bytes]) -> Iterator[Mapped]:
     spool.seek(0)
+    first = None
     for frame in frames:
+        first = first or frame.photo
         levels = np.frombuffer(zlib.decompress(spool.read(int.from_bytes(spool.read(4)))), np.uint8)
-        yield frame, levels.reshape(frame.photo.size) / np.float32(255)
+        yield _conformed(frame, first), levels.reshape(first.size) / np.float32(255)
 
 
 def _write_frames(folder: Path, file_type: str, pictures: Iterable[Picture], clip: Clip) -> None:
@@ -117,5 +147,5 @@ def _write_frames(folder: Path, file_type: str, pictures: Iterable[Picture], cli
     )
     folder.mkdir()
     for number, picture in enumerate(pictures, 1):
-        content = encode(picture.pixels, file_type, None, metadata)
+        content = encode(picture.pixels, file_type, picture.profile, metadata)
         (folder / frame_name(number, file_type)).write_bytes(content)

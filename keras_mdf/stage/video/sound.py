@@ -1,14 +1,18 @@
 """A clip's sound, carried into its output: as it is where the type allows, or else re-encoded."""
 
+from collections import defaultdict
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 import av
 from av.container import OutputContainer
 
-from .containers import clock_origin, opened, start_in_order
+from .containers import is_mpeg_stream, opened
+from .reading import Clip
+from .timeline import MAX_SOUND_LAG, retimed, start_in_order
 
 # What players expect in each type of file. Other sound is converted to the first.
 CODECS = {
@@ -16,20 +20,30 @@ CODECS = {
     "mov": ("aac", "alac", "pcm_s16le", "pcm_s16be", "pcm_s24le", "pcm_s24be"),
     "webm": ("libopus", "opus", "vorbis"),
 }
+MIN_MP3_RATE = 16_000  # MP4 allows no lower one
+MAX_BROKEN_PACKETS = 2  # a recording may start and end within a packet
 LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}  # any other is mixed down to stereo
-RATE, BITS_A_CHANNEL = 48_000, 96_000
+SAMPLE_RATE, BIT_RATE_PER_CHANNEL = 48_000, 96_000
+
+
+class Format(NamedTuple):
+    channels: int
+    sample_rate: int
 
 
 class Sound:
     """Adds the sound tracks of `clip` to `output`, and fills them in step with the picture."""
 
-    def __init__(self, clip: Path, output: OutputContainer, file_type: str) -> None:
+    def __init__(self, clip: Clip, output: OutputContainer, file_type: str) -> None:
         self._output, self._codecs = output, CODECS[file_type]
-        with opened(clip) as source:
-            # A track with no decoder, such as an iPhone's spatial one, has a plain twin.
-            self._tracks = {
-                track.index: self._add(track) for track in source.streams.audio if track.cctx
-            }
+        self._tracks: dict[int, av.AudioStream] = {}
+        self._encoders: dict[int, Encoder] = {}
+        if clip.has_sound:
+            formats = _track_formats(clip.path)
+            with opened(clip.path) as container:
+                for source in container.streams.audio:
+                    if source.index in formats:
+                        self._add(source, formats[source.index])
         self._packets = self._read(clip)
 
     def copy_until(self, second: float | Fraction) -> None:
@@ -42,42 +56,103 @@ class Sound:
     def close(self) -> None:
         self._packets.close()
 
-    def _add(self, source: av.AudioStream) -> av.AudioStream:
-        if source.cctx.name in self._codecs:
+    def _add(self, source: av.AudioStream, formats: set[Format]) -> None:
+        codec, widest = source.cctx.name, max(formats)
+        unsupported = codec == "mp3float" and widest.sample_rate < MIN_MP3_RATE
+        # The output states a track's format once, so a track whose format changes is converted.
+        if codec in self._codecs and formats == {_stated_format(source)} and not unsupported:
             track = self._output.add_stream_from_template(source)
         else:
-            layout = LAYOUTS.get(source.cctx.channels, "stereo")
+            layout = LAYOUTS.get(widest.channels, "stereo")
             track = cast(
-                av.AudioStream, self._output.add_stream(self._codecs[0], RATE, layout=layout)
+                av.AudioStream, self._output.add_stream(self._codecs[0], SAMPLE_RATE, layout=layout)
             )
-            track.cctx.bit_rate = BITS_A_CHANNEL * track.cctx.channels
+            track.cctx.bit_rate = BIT_RATE_PER_CHANNEL * track.cctx.channels
+            self._encoders[source.index] = Encoder(track)
+        track.disposition = source.disposition  # which marks the default track
         if source.language:
             track.metadata["language"] = source.language
-        return track
+        self._tracks[source.index] = track
 
-    def _read(self, clip: Path) -> Generator[av.Packet]:
+    def _read(self, clip: Clip) -> Generator[av.Packet]:
         if not self._tracks:
             return
-        with opened(clip) as source:
-            origin, last = clock_origin(source), dict[int, tuple[int, int]]()
-            for packet in source.demux(*(source.streams[index] for index in self._tracks)):
-                if packet.size:
-                    zero, before = (
-                        round(origin / (packet.time_base * 1)),
-                        last.get(packet.stream_index),
-                    )
-                    packet.pts = packet.dts = start_in_order(packet.pts, zero, before)
-                    last[packet.stream_index] = packet.pts, packet.duration or 1
-                yield from self._carry(packet)
+        with opened(clip.path) as container:
+            previous = dict[int, tuple[int, int]]()
+            packets = container.demux(*(container.streams[index] for index in self._tracks))
+            for packet, _ in retimed(packets, clip.offsets):
+                index = packet.stream_index
+                if index in self._encoders:
+                    yield from self._encoders[index].convert(packet)
+                elif packet.size:
+                    packet.pts = packet.dts = start_in_order(packet.pts, previous.get(index))
+                    previous[index] = packet.pts, packet.duration or 1
+                    packet.stream = self._tracks[index]
+                    yield packet
 
-    def _carry(self, packet: av.Packet) -> Iterator[av.Packet]:
-        source = cast(av.AudioStream, packet.stream)
-        track, is_last = self._tracks[source.index], not packet.size
-        if source.cctx.name not in self._codecs:
-            for samples in packet.decode():
-                yield from track.encode(samples)
-            if is_last:
-                yield from track.encode(None)
-        elif not is_last:
-            packet.stream = track
-            yield packet
+
+class Encoder:
+    """Re-encodes one track. A resampler takes one input format, so each change needs a new one."""
+
+    def __init__(self, track: av.AudioStream) -> None:
+        self._track, self._resampler = track, av.AudioResampler()
+        self._input_format: tuple[str, str, int] | None = None
+        self._next_sample: int | None = None
+        self._broken_packets = 0
+
+    def convert(self, packet: av.Packet) -> Iterator[av.Packet]:
+        """Yield the output's packets. An empty packet ends the track."""
+        for samples in self._decode(packet):
+            stamp = round((samples.time or 0) * SAMPLE_RATE)
+            # Samples follow each other, except over a gap. A packet with no position in the file
+            # shows no gap, as FFmpeg estimated its timestamp at the track's first sample rate.
+            if self._next_sample is None or (
+                packet.pos is not None and stamp - self._next_sample > MAX_SOUND_LAG * SAMPLE_RATE
+            ):
+                self._next_sample = stamp
+            input_format = samples.format.name, samples.layout.name, samples.sample_rate
+            if input_format != self._input_format:
+                yield from self._encode(None)
+                codec, self._input_format = self._track.cctx, input_format
+                self._resampler = av.AudioResampler(codec.format, codec.layout, SAMPLE_RATE)
+            yield from self._encode(samples)
+        if not packet.size:
+            yield from self._encode(None)
+            yield from self._track.encode(None)
+
+    def _decode(self, packet: av.Packet) -> list[av.AudioFrame]:
+        try:
+            return packet.decode()
+        except av.InvalidDataError:
+            self._broken_packets += 1
+            if self._broken_packets > MAX_BROKEN_PACKETS:
+                raise
+            return []
+
+    def _encode(self, samples: av.AudioFrame | None) -> Iterator[av.Packet]:
+        for resampled in self._resampler.resample(samples):
+            start = self._next_sample or 0
+            resampled.pts, resampled.time_base = start, Fraction(1, SAMPLE_RATE)
+            self._next_sample = start + resampled.samples
+            yield from self._track.encode(resampled)
+
+
+def _stated_format(track: av.AudioStream) -> Format:
+    return Format(track.cctx.channels, track.cctx.sample_rate)
+
+
+def _track_formats(path: Path) -> dict[int, set[Format]]:
+    """Return the formats that each sound track goes through, by the track's index."""
+    with opened(path) as container:
+        # A track with no decoder, such as an iPhone's spatial audio, repeats an ordinary one.
+        tracks = [track for track in container.streams.audio if track.cctx]
+        if not tracks or not is_mpeg_stream(container):
+            return {track.index: {_stated_format(track)} for track in tracks}
+        formats = defaultdict[int, set[Format]](set)
+        for packet in container.demux(*tracks):
+            with suppress(av.InvalidDataError):  # a copy can keep broken packets
+                formats[packet.stream_index] |= {
+                    Format(samples.layout.nb_channels, samples.sample_rate)
+                    for samples in cast(list[av.AudioFrame], packet.decode())
+                }
+        return {index: found for index, found in formats.items() if found}

@@ -6,9 +6,10 @@ import av
 
 from ..errors import MDFError
 from ..marks import MATROSKA_SEGMENT, MATROSKA_START
-from .containers import opened, picture_stream
+from .containers import is_mpeg_stream, opened, picture_stream
 
 MOST_OVERHEAD = 1024  # bytes between one Matroska block and the next
+MAX_JOIN_DISTANCE = 2  # packets from the one flagged at a join to the next key frame
 MOST_ROUNDING = 0.1  # seconds by which a whole file may fall short of its stated length
 
 
@@ -19,13 +20,17 @@ def count_frames(path: Path) -> int:
     """
     with opened(path) as container:
         picture, count, size = picture_stream(container, path), 0, path.stat().st_size
-        cut = _stated_size(path) > size
+        cut, corrupt = _stated_size(path) > size, list[int]()
         for packet in container.demux(picture):
             count += packet.size > 0 and not packet.is_discard
-            cut |= packet.is_corrupt
+            if packet.is_keyframe and is_mpeg_stream(container):
+                # A join restarts the packet counter, which FFmpeg takes for lost packets.
+                corrupt = [number for number in corrupt if count - number > MAX_JOIN_DISTANCE]
+            if packet.is_corrupt:
+                corrupt.append(count)
         for stream in container.streams:
             cut |= any(entry.pos + entry.size > size for entry in stream.index_entries)
-    if cut or not count or _has_lost_blocks(path):
+    if cut or corrupt or not count or _has_lost_blocks(path):
         raise MDFError(f"{path}: the clip is damaged (part of the file is missing)")
     return count
 

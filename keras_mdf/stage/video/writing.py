@@ -10,11 +10,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
+import cv2
+import numpy as np
+from av.codec.context import Flags
 from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from ..arrays import Pixels
 from ..errors import MDFError
+from .display import COLOUR_TAGS
 from .reading import Clip
 from .sound import Sound
 
@@ -26,6 +30,8 @@ class Picture(NamedTuple):
     """Grey (H, W), RGB (H, W, 3) or RGBA (H, W, 4)."""
     start: int
     duration: int
+    profile: bytes | None = None
+    """The ICC profile of `pixels`, for picture files. A video has the clip's colour tags."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class Coding:
     options: dict[str, str]
 
 
-def coding_for(file_type: str, size: tuple[int, int], has_alpha: bool) -> Coding:
+def coding_for(file_type: str, has_alpha: bool) -> Coding:
     planes = "yuva" if has_alpha else "yuv"
     if file_type == "mov":
         return Coding(
@@ -46,13 +52,13 @@ def coding_for(file_type: str, size: tuple[int, int], has_alpha: bool) -> Coding
     if file_type == "webm":
         options = {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "8", "row-mt": "1"}
         return Coding("libvpx-vp9", f"{planes}420p", options)
-    # H.264 cannot halve the colour planes of an odd side.
-    layout = "yuv444p" if size[0] % 2 or size[1] % 2 else "yuv420p"
-    return Coding("libx264", layout, {"crf": "18", "preset": "superfast", "bf": "0"})
+    return Coding("libx264", "yuv420p", {"crf": "18", "preset": "superfast", "bf": "0"})
 
 
 def write_video(path: Path, file_type: str, pictures: Iterable[Picture], clip: Clip) -> None:
     """Encode pictures of one size as mp4, webm or mov."""
+    if file_type == "mp4":
+        pictures = map(_with_even_sides, pictures)
     try:
         _encode(path, file_type, iter(pictures), clip)
     except OSError:  # a full disk is no fault of the clip's
@@ -63,6 +69,15 @@ def write_video(path: Path, file_type: str, pictures: Iterable[Picture], clip: C
         ) from error
 
 
+def _with_even_sides(picture: Picture) -> Picture:
+    """Repeat the last row or column of an odd side. H.264 in 4:2:0 cannot store one."""
+    rows, columns = (side % 2 for side in picture.pixels.shape[:2])
+    if not rows and not columns:
+        return picture
+    pixels = cv2.copyMakeBorder(picture.pixels, 0, rows, 0, columns, cv2.BORDER_REPLICATE)
+    return picture._replace(pixels=np.asarray(pixels, np.uint8))
+
+
 def _encode(path: Path, file_type: str, pictures: Iterator[Picture], clip: Clip) -> None:
     first = next(pictures)
     # With its index in front, a file plays while it downloads.
@@ -70,7 +85,7 @@ def _encode(path: Path, file_type: str, pictures: Iterator[Picture], clip: Clip)
     with av.open(os.path.abspath(path), "w", file_type, container_options=options) as output:
         output.metadata.update(clip.credits)
         stream, converter = _add_stream(output, file_type, first.pixels, clip), VideoReformatter()
-        with closing(Sound(clip.path, output, file_type)) as sound:
+        with closing(Sound(clip, output, file_type)) as sound:
             for picture in chain([first], pictures):
                 output.mux(stream.encode(_frame(picture, stream, converter)))
                 sound.copy_until(picture.start * clip.time_base)
@@ -82,7 +97,7 @@ def _add_stream(
     output: OutputContainer, file_type: str, pixels: Pixels, clip: Clip
 ) -> av.VideoStream:
     height, width = pixels.shape[:2]
-    coding = coding_for(file_type, (height, width), pixels.shape[2:] == (4,))
+    coding = coding_for(file_type, pixels.shape[2:] == (4,))
     stream = output.add_stream(
         coding.codec,
         clip.rate,
@@ -94,6 +109,7 @@ def _add_stream(
     )
     assert isinstance(stream, av.VideoStream)
     stream.cctx.time_base, stream.cctx.thread_type = clip.time_base, "AUTO"
+    stream.cctx.flags |= Flags.frame_duration  # or a last frame that is held is cut short
     # ProRes has the limited range only.
     colour = (
         replace(clip.colour, color_range=ColorRange.MPEG) if file_type == "mov" else clip.colour
@@ -113,7 +129,7 @@ def _frame(picture: Picture, stream: av.VideoStream, converter: VideoReformatter
         dst_colorspace=stream.cctx.colorspace,
         dst_color_range=stream.cctx.color_range,
     )
-    for name in ("colorspace", "color_primaries", "color_trc"):  # ProRes tags each frame
+    for name in COLOUR_TAGS:  # ProRes tags each frame
         setattr(frame, name, getattr(stream.cctx, name))
     frame.pts, frame.duration = picture.start, picture.duration
     frame.time_base = stream.cctx.time_base

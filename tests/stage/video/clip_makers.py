@@ -7,8 +7,13 @@ import av
 import cv2
 import numpy as np
 
+from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.images.photos import read_photo
 from keras_mdf.stage.predicts import Predicts
+from keras_mdf.stage.video.clips import write_clip
+from keras_mdf.stage.video.names import clip_suffix
+from keras_mdf.stage.video.reading import read_clip
+from keras_mdf.stage.video.writing import Picture, write_video
 
 RED, GROUND = (220, 30, 40), (40, 120, 160)
 TICK = Fraction(1, 600)
@@ -79,6 +84,30 @@ def write(
             samples.time_base = Fraction(1, sound[1])
             file.mux(track.encode(samples) + track.encode(None))
     return Path(path)
+
+
+def join(path, *parts):
+    """Write each (frames, keywords of `write`) as a recording, and put them end to end."""
+    path.write_bytes(b"".join(write(path, frames, **how).read_bytes() for frames, how in parts))
+    return path
+
+
+def photos(path):
+    return [frame.photo for frame in read_clip(path).frames()]
+
+
+def copy(path, file_type, change=lambda pixels: pixels):
+    clip, output = read_clip(path), path.with_name(f"copy.{file_type}")
+    frames = (Picture(change(photo.pixels), *time) for photo, *time in clip.frames())
+    write_video(output, file_type, frames, clip)
+    return output
+
+
+def finished(clip, **options):
+    finish = Finish(**options)
+    output = clip.with_name(f"out{clip_suffix(finish.type, finish.transparent)}")
+    assert write_clip(FindsRed(), clip, output, finish)
+    return output
 
 
 def played(path):

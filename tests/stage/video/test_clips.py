@@ -11,12 +11,13 @@ from PIL import Image
 from keras_mdf.stage.errors import MDFError
 from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.video.clips import write_clip
-from keras_mdf.stage.video.names import clip_suffix, frame_files
+from keras_mdf.stage.video.names import frame_files
 from keras_mdf.stage.video.reading import read_clip
 from tests.stage.video.clip_makers import (
     GROUND,
     RED,
     FindsRed,
+    finished,
     heard,
     pictures,
     scenes,
@@ -30,13 +31,6 @@ BLACK, WHITE = (0, 0, 0), (255, 255, 255)
 @pytest.fixture
 def clip(tmp_path):
     return write(tmp_path / "clip.mp4", scenes(), sound=("aac", 48_000, "stereo"))
-
-
-def finished(clip, **options):
-    finish = Finish(**options)
-    output = clip.with_name(f"out{clip_suffix(finish.type, finish.transparent)}")
-    assert write_clip(FindsRed(), clip, output, finish)
-    return output
 
 
 @pytest.mark.parametrize(

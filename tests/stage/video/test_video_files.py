@@ -8,12 +8,13 @@ import pytest
 
 from keras_mdf.stage.errors import MDFError
 from keras_mdf.stage.video.reading import read_clip
-from keras_mdf.stage.video.writing import Picture, write_video
 from tests.stage.video.clip_makers import (
     GROUND,
     RED,
     TICK,
+    copy,
     heard,
+    photos,
     pictures,
     played,
     scene,
@@ -23,17 +24,6 @@ from tests.stage.video.clip_makers import (
 )
 
 TYPES = ("mp4", "webm", "mov")
-
-
-def photos(path):
-    return [frame.photo for frame in read_clip(path).frames()]
-
-
-def copy(path, file_type, change=lambda pixels: pixels):
-    clip, output = read_clip(path), path.with_name(f"copy.{file_type}")
-    frames = (Picture(change(photo.pixels), *time) for photo, *time in clip.frames())
-    write_video(output, file_type, frames, clip)
-    return output
 
 
 def assert_colours(pixels, within=3):
@@ -120,10 +110,13 @@ def test_hdr_is_brought_to_the_usual_range(tmp_path):
 
 
 @pytest.mark.parametrize("file_type", TYPES)
-def test_an_odd_size_is_kept(tmp_path, file_type):
+def test_an_odd_size_is_kept_or_in_mp4_made_even(tmp_path, file_type):
     clip = write(tmp_path / "a.mp4", scenes(2, (63, 95)), layout="yuv444p")
-    picture = pictures(copy(clip, file_type))[0]
-    assert picture.shape == (63, 95, 3)
+    picture = pictures(output := copy(clip, file_type))[0]
+    if file_type == "mp4":
+        assert (picture.shape, played(output)[0].format.name) == ((64, 96, 3), "yuv420p")
+    else:
+        assert picture.shape == (63, 95, 3)
     assert_colours(picture, within=4)
 
 
