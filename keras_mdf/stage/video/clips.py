@@ -1,4 +1,4 @@
-"""The way in for clips. PyAV is loaded only when one is met."""
+"""The entry point for clips. It imports PyAV only when a clip is written."""
 
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -22,7 +22,7 @@ def write_clip(
         predictor: Its `predict_frames` gives the maps.
         clip: A video or an animated picture. One that cannot be read raises an `MDFError`.
         output: The file to make, or for a picture type, the folder of numbered frames. It is left
-            unfinished after an error, so callers pass a draft.
+            unfinished after an error, so callers pass a temporary path.
         finish: As for a photo, but one crop box serves the whole clip.
         on_frame: Called with the frames done, and about how many there are.
 

@@ -11,7 +11,7 @@ from av.stream import Disposition
 
 from ..errors import MDFError
 
-# Listed, because a playlist under a clip's name would have FFmpeg open whatever it names.
+# Only these demuxers may run. A playlist renamed to .mp4 would make FFmpeg open what it lists.
 FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,mxf,dv,flv,gif"
 
 
@@ -22,7 +22,7 @@ def opened(path: Path) -> Iterator[InputContainer]:
         options = {"format_whitelist": FORMATS}
         if _is_transport_stream(path):  # for any other format, PyAV would warn of this option
             options["merge_pmt_versions"] = "1"  # joined recordings may renumber their streams
-        # An absolute path is never taken for an address, whatever colons it holds.
+        # An absolute path is never taken for a URL, even with a colon in its name.
         container = av.open(os.path.abspath(path), "r", container_options=options)
     except (av.FFmpegError, OSError) as error:
         unreadable = isinstance(error, FileNotFoundError | PermissionError | IsADirectoryError)
@@ -42,7 +42,7 @@ def _is_transport_stream(path: Path) -> bool:
     return b"G" in start[::4] and not start.startswith(b"GIF")
 
 
-def picture_stream(container: InputContainer, path: Path) -> av.VideoStream:
+def video_stream(container: InputContainer, path: Path) -> av.VideoStream:
     """Return the video stream that a player shows: the default one, or else the first."""
     streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     if not streams:

@@ -21,13 +21,13 @@ from ..images.photos import Photo, resize
 from ..images.pictures import finished_pixels
 from ..images.subject import Box, crop_box, nothing_found, subject_box
 from ..predicts import Predicts
-from .ahead import ahead
 from .animations import read_animation
 from .names import ANIMATION_SUFFIXES, clip_suffix, frame_name
+from .prefetch import prefetch
 from .reading import Clip, Frame, read_clip
 from .writing import Picture, write_video
 
-type Mapped = tuple[Frame, Floats]
+type FrameWithMap = tuple[Frame, Floats]
 
 
 def finish_clip(
@@ -37,13 +37,13 @@ def finish_clip(
     finish: Finish,
     on_frame: Callable[[int, int], object] | None,
 ) -> bool:
-    """Decoding, predicting and encoding each run on a thread of their own."""
+    """Do the work of `write_clip`. Decoding, predicting and encoding each have a thread."""
     read = read_animation if path.suffix.lower() in ANIMATION_SUFFIXES else read_clip
     clip, found = read(path), False
     file_type = finish.type or clip_suffix(None, finish.transparent).removeprefix(".")
     finish = replace(finish, type=file_type)
 
-    def watched(mapped: Iterable[Mapped]) -> Iterator[Mapped]:
+    def with_progress(mapped: Iterable[FrameWithMap]) -> Iterator[FrameWithMap]:
         nonlocal found
         for done, (frame, saliency) in enumerate(mapped, 1):
             found = found or not nothing_found(saliency, finish)
@@ -52,13 +52,16 @@ def finish_clip(
                 on_frame(done, max(done, clip.count))
 
     with ExitStack() as stack:
-        frames = stack.enter_context(ahead(clip.frames()))
-        mapped, box = watched(stack.enter_context(ahead(_with_maps(predictor, frames)))), None
+        frames = stack.enter_context(prefetch(clip.frames()))
+        mapped, box = (
+            with_progress(stack.enter_context(prefetch(_with_maps(predictor, frames)))),
+            None,
+        )
         if finish.crop:
             # The box needs every map, so they wait on disk while it is found.
             spool = stack.enter_context(tempfile.TemporaryFile(dir=output.parent))
             box = _spool_maps(mapped, spool, finish)
-            mapped = _with_spooled_maps(stack.enter_context(ahead(clip.frames())), spool)
+            mapped = _with_spooled_maps(stack.enter_context(prefetch(clip.frames())), spool)
         pictures = (
             Picture(finished_pixels(photo, saliency, finish, box), start, duration, photo.profile)
             for (photo, start, duration), saliency in mapped
@@ -70,7 +73,7 @@ def finish_clip(
     return found
 
 
-def _with_maps(predictor: Predicts, frames: Iterable[Frame]) -> Generator[Mapped]:
+def _with_maps(predictor: Predicts, frames: Iterable[Frame]) -> Generator[FrameWithMap]:
     waiting: deque[Frame] = deque()  # itertools.tee would hold dozens of frames at a time
 
     def photos() -> Iterator[Photo]:
@@ -82,7 +85,7 @@ def _with_maps(predictor: Predicts, frames: Iterable[Frame]) -> Generator[Mapped
     for saliency in predictor.predict_frames(photos()):
         frame = waiting.popleft()
         first = first or frame.photo
-        # The bars come after predicting, or the whole picture would stand out against them.
+        # Bars are added after predicting, or the model would take the picture for the subject.
         yield _conformed(frame, first), _letterboxed(saliency, first.size)
 
 
@@ -108,7 +111,7 @@ def _letterboxed(values: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
     return boxed
 
 
-def _spool_maps(mapped: Iterable[Mapped], spool: IO[bytes], finish: Finish) -> Box:
+def _spool_maps(mapped: Iterable[FrameWithMap], spool: IO[bytes], finish: Finish) -> Box:
     """Store the maps, and return the one box that holds the subject in all of them."""
     subjects = set()
     for _, saliency in mapped:
@@ -131,7 +134,7 @@ def _even_span(start: int, end: int, limit: int) -> tuple[int, int]:
     return (start, end + 1) if end < limit else (max(start - 1, 0), end)
 
 
-def _with_spooled_maps(frames: Iterable[Frame], spool: IO[bytes]) -> Iterator[Mapped]:
+def _with_spooled_maps(frames: Iterable[Frame], spool: IO[bytes]) -> Iterator[FrameWithMap]:
     spool.seek(0)
     first = None
     for frame in frames:

@@ -1,4 +1,4 @@
-"""How one frame lies on its neighbour, and how far that can be trusted."""
+"""Optical flow between neighbouring frames, with a confidence for each pixel."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,11 +13,11 @@ from ..images.photos import Photo, resize
 from ..settings import working_size
 
 DETAIL = 17  # frames are compared at the working size for this detail
-PATCH = 6  # pixels, at half that size; small patches follow limbs
-MISMATCH = 1 / 3  # the difference, as a share of the frame's contrast, that is trusted by a quarter
-LEAST_CONTRAST = 15  # grey levels; below it, differences are mostly noise
+PATCH_SIZE = 6  # pixels, at half the working size; small patches can follow thin limbs
+MISMATCH = 1 / 3  # a colour error of this share of the frame's contrast gets a trust of 0.25
+MIN_CONTRAST = 15  # grey levels; below it, differences are mostly noise
 INVERSION_ROUNDS = 2
-NOTHING: Any = None  # OpenCV's stubs do not allow for an array that is left out
+NO_ARRAY: Any = None  # OpenCV accepts None for an optional array, but its type stubs do not
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class Motion:
     """For each pixel of a frame: where it is in another frame, and how well the two match."""
 
     flow: Floats
-    """(h, w, 2): the step to the other frame, across and down."""
+    """(h, w, 2): the (x, y) displacement to the other frame."""
     trust: Floats
-    """(h, w), from 0 to 1. It is low where something is uncovered, or the flow is wrong."""
+    """(h, w), from 0 to 1. It is low at an occlusion, or the flow is wrong."""
 
     def carry(self, values: Floats) -> Floats:
         """Bring (H, W) or (H, W, C) values, of any size, from the other frame to this one."""
@@ -43,30 +43,30 @@ def thumbnail(photo: Photo) -> Pixels:
 
 
 def measure_motion(here: Pixels, there: Pixels) -> Motion:
-    """Return what carries a map from the thumbnail `there` to the thumbnail `here`.
+    """Return the motion that warps a map of the thumbnail `there` onto the thumbnail `here`.
 
     The flow is by dense inverse search (Kroeger et al., 2016).
     """
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     search.setFinestScale(1)
-    search.setPatchSize(PATCH)
+    search.setPatchSize(PATCH_SIZE)
     grey, other = (cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) for pixels in (here, there))
-    flow = np.asarray(search.calc(grey, other, NOTHING), np.float32)
-    return _trusted(flow, here, there)
+    flow = np.asarray(search.calc(grey, other, NO_ARRAY), np.float32)
+    return _with_trust(flow, here, there)
 
 
 def reverse_motion(motion: Motion, here: Pixels, there: Pixels) -> Motion:
-    """Like `measure_motion`, given that of the other way round. It spares a search."""
+    """Return what `measure_motion` would, by inverting the opposite motion, which is faster."""
     back = -motion.flow
     for _ in range(INVERSION_ROUNDS):
         back = -_warp(motion.flow, back)
-    return _trusted(back, here, there)
+    return _with_trust(back, here, there)
 
 
-def _trusted(flow: Floats, here: Pixels, there: Pixels) -> Motion:
+def _with_trust(flow: Floats, here: Pixels, there: Pixels) -> Motion:
     mismatch = cv2.transform(cv2.absdiff(here, _warp(there, flow)), np.full((1, 3), 1 / 3))
     # Relative to the contrast, so that dim and flat footage is judged as strictly as any.
-    contrast = max(cv2.meanStdDev(here)[1].mean(), LEAST_CONTRAST)
+    contrast = max(cv2.meanStdDev(here)[1].mean(), MIN_CONTRAST)
     trust = 1 / (1 + (np.arange(256) / (MISMATCH * contrast)) ** 2) ** 2
     return Motion(
         flow, trust.astype(np.float32).take(np.asarray(cv2.blur(mismatch, (3, 3)), np.uint8))
@@ -75,7 +75,7 @@ def _trusted(flow: Floats, here: Pixels, there: Pixels) -> Motion:
 
 def _warp(values: NDArray[Any], flow: Floats) -> NDArray[Any]:
     places = flow + _grid(*flow.shape[:2])
-    return cv2.remap(values, places, NOTHING, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.remap(values, places, NO_ARRAY, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 @lru_cache(maxsize=2)

@@ -15,10 +15,10 @@ from av.container import InputContainer
 from ..errors import MDFError
 from ..images.limits import PIXEL_LIMIT
 from ..images.photos import Photo
-from .containers import is_mpeg_stream, opened, picture_stream
+from .containers import is_mpeg_stream, opened, video_stream
 from .display import COLOUR_TAGS, UNSPECIFIED, Colour, displayed, frame_format, output_colour
+from .integrity import count_frames
 from .timeline import clock_offsets, retimed, start_in_order
-from .wholeness import count_frames
 
 CREDITS = ("artist", "author", "copyright")
 
@@ -26,7 +26,7 @@ CREDITS = ("artist", "author", "copyright")
 class Frame(NamedTuple):
     photo: Photo
     start: int
-    """When it is shown, in ticks of the clip's `time_base`."""
+    """When it is shown, in units of the clip's `time_base`."""
     duration: int
 
 
@@ -44,9 +44,9 @@ class Clip:
     """About how many frames it has."""
     time_base: Fraction
     rate: Fraction
-    """The usual frames a second."""
+    """The nominal frame rate."""
     colour: Colour
-    """The coding that keeps the look of `frames`."""
+    """The colour tags for a video that is made of `frames`."""
     credits: dict[str, str]
     has_sound: bool = False
     offsets: Sequence[Fraction] = (Fraction(0),)
@@ -55,7 +55,7 @@ class Clip:
     def frames(self) -> Generator[Frame]:
         """Decode the clip from its start. The size may change. Damage raises an `MDFError`."""
         with opened(self.path) as container:
-            stream = picture_stream(container, self.path)
+            stream = video_stream(container, self.path)
             times: deque[tuple[int, int]] = deque()  # of the frames that are in the filters
             for _, frames in groupby(self._timed(container, stream, times), frame_format):
                 for photo in displayed(frames, stream):
@@ -65,13 +65,13 @@ class Clip:
         self, container: InputContainer, stream: av.VideoStream, times: deque[tuple[int, int]]
     ) -> Iterator[av.VideoFrame]:
         """Yield the decoded frames, and append the (start, duration) of each to `times`."""
-        usual = max(1, round(1 / (self.rate * self.time_base)))
+        default_duration = max(1, round(1 / (self.rate * self.time_base)))
         time = None
         for frame in _decode(container, stream, self.path, self.offsets):
             stamp = frame.best_effort_timestamp
-            if container.format.name == "avi":  # it stores only the order of decoding
+            if container.format.name == "avi":  # AVI has no presentation timestamps
                 stamp = None if frame.dts is None else frame.dts - stream.cctx.reorder_depth
-            time = start_in_order(stamp, time), frame.duration or usual
+            time = start_in_order(stamp, time), frame.duration or default_duration
             times.append(time)
             yield frame
 
@@ -80,7 +80,7 @@ def read_clip(path: Path) -> Clip:
     """Open a video file, or raise an `MDFError` that says why it cannot be read."""
     count, offsets = count_frames(path), clock_offsets(path)
     with opened(path) as container:
-        stream = picture_stream(container, path)
+        stream = video_stream(container, path)
         with closing(_decode(container, stream, path, offsets)) as frames:
             first = next(frames, None)
         if first is None:
@@ -112,7 +112,7 @@ def _decode(
         decoder = av.CodecContext.create("libvpx" if decoder.name == "vp8" else "libvpx-vp9", "r")
     decoder.thread_type = "AUTO"
     decoder.options = {"err_detect": "explode", "max_pixels": str(PIXEL_LIMIT)}
-    # A recording that was split may start with frames that lean on its earlier part.
+    # A recording that was split may start with frames that refer to its earlier part.
     packets = dropwhile(lambda p: p.size and not p.is_keyframe, container.demux(stream))
 
     def frames() -> Iterator[av.VideoFrame]:

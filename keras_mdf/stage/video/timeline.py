@@ -7,7 +7,7 @@ from pathlib import Path
 
 import av
 
-from .containers import is_mpeg_stream, opened, picture_stream
+from .containers import is_mpeg_stream, opened, video_stream
 
 MAX_GAP = 10  # seconds; after a longer gap, another recording has started
 MAX_SOUND_LAG = Fraction(1, 20)  # seconds that sound may run late, so the picture need not pause
@@ -22,15 +22,15 @@ def clock_offsets(path: Path) -> list[Fraction]:
     with opened(path) as container:
         if not is_mpeg_stream(container):
             return [Fraction(0)]
-        picture = picture_stream(container, path)
+        video = video_stream(container, path)
         spans = defaultdict[int, dict[int, tuple[Fraction, Fraction]]](dict)
-        for recording, packet in _by_recording(container.demux(picture, *container.streams.audio)):
+        for recording, packet in _by_recording(container.demux(video, *container.streams.audio)):
             if packet.pts is not None:
                 start = packet.time_base * packet.pts
                 end = start + packet.time_base * (packet.duration or 0)
                 first, last = spans[packet.stream_index].get(recording, (start, end))
                 spans[packet.stream_index][recording] = min(first, start), max(last, end)
-        lags = [0 if index == picture.index else MAX_SOUND_LAG for index in spans]
+        lags = [0 if index == video.index else MAX_SOUND_LAG for index in spans]
 
     offsets, ends = list[Fraction](), [Fraction(0)] * len(spans)
     # A jump that only some streams make is no join, so `zip` stops at the shortest list.

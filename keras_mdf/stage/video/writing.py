@@ -22,7 +22,7 @@ from .display import COLOUR_TAGS
 from .reading import Clip
 from .sound import Sound
 
-EXACT = Interpolation.BICUBIC | Interpolation.ACCURATE_RND
+INTERPOLATION = Interpolation.BICUBIC | Interpolation.ACCURATE_RND
 
 
 class Picture(NamedTuple):
@@ -35,24 +35,24 @@ class Picture(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Coding:
+class EncoderSettings:
     codec: str
-    layout: str
+    pixel_format: str
     options: dict[str, str]
 
 
-def coding_for(file_type: str, has_alpha: bool) -> Coding:
+def _encoder_settings(file_type: str, has_alpha: bool) -> EncoderSettings:
     planes = "yuva" if has_alpha else "yuv"
     if file_type == "mov":
-        return Coding(
+        return EncoderSettings(
             "prores_ks",
             f"{planes}444p10le",
             {"profile": "4444", "flags": "+qscale", "global_quality": "472"},
         )
     if file_type == "webm":
         options = {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "8", "row-mt": "1"}
-        return Coding("libvpx-vp9", f"{planes}420p", options)
-    return Coding("libx264", "yuv420p", {"crf": "18", "preset": "superfast", "bf": "0"})
+        return EncoderSettings("libvpx-vp9", f"{planes}420p", options)
+    return EncoderSettings("libx264", "yuv420p", {"crf": "18", "preset": "superfast", "bf": "0"})
 
 
 def write_video(path: Path, file_type: str, pictures: Iterable[Picture], clip: Clip) -> None:
@@ -61,7 +61,7 @@ def write_video(path: Path, file_type: str, pictures: Iterable[Picture], clip: C
         pictures = map(_with_even_sides, pictures)
     try:
         _encode(path, file_type, iter(pictures), clip)
-    except OSError:  # a full disk is no fault of the clip's
+    except OSError:  # such as a full disk, which the caller reports as a fault of the output
         raise
     except av.FFmpegError as error:
         raise MDFError(
@@ -97,14 +97,14 @@ def _add_stream(
     output: OutputContainer, file_type: str, pixels: Pixels, clip: Clip
 ) -> av.VideoStream:
     height, width = pixels.shape[:2]
-    coding = coding_for(file_type, pixels.shape[2:] == (4,))
+    settings = _encoder_settings(file_type, pixels.shape[2:] == (4,))
     stream = output.add_stream(
-        coding.codec,
+        settings.codec,
         clip.rate,
-        coding.options,
+        settings.options,
         width=width,
         height=height,
-        pix_fmt=coding.layout,
+        pix_fmt=settings.pixel_format,
         time_base=clip.time_base,
     )
     assert isinstance(stream, av.VideoStream)
@@ -120,11 +120,11 @@ def _add_stream(
 
 
 def _frame(picture: Picture, stream: av.VideoStream, converter: VideoReformatter) -> av.VideoFrame:
-    layout = {(): "gray", (3,): "rgb24", (4,): "rgba"}[picture.pixels.shape[2:]]
+    pixel_format = {(): "gray", (3,): "rgb24", (4,): "rgba"}[picture.pixels.shape[2:]]
     frame = converter.reformat(
-        av.VideoFrame.from_ndarray(picture.pixels, layout),
+        av.VideoFrame.from_ndarray(picture.pixels, pixel_format),
         format=stream.cctx.pix_fmt,
-        interpolation=EXACT,
+        interpolation=INTERPOLATION,
         src_color_range=ColorRange.JPEG,
         dst_colorspace=stream.cctx.colorspace,
         dst_color_range=stream.cctx.color_range,

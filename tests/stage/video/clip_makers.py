@@ -15,13 +15,13 @@ from keras_mdf.stage.video.names import clip_suffix
 from keras_mdf.stage.video.reading import read_clip
 from keras_mdf.stage.video.writing import Picture, write_video
 
-RED, GROUND = (220, 30, 40), (40, 120, 160)
+RED, BACKGROUND = (220, 30, 40), (40, 120, 160)
 TICK = Fraction(1, 600)
 
 
 def scene(step, size=(64, 96)):
     """A red square of side 24 that moves right, two pixels a step."""
-    pixels = np.full((*size, 3), GROUND, np.uint8)
+    pixels = np.full((*size, 3), BACKGROUND, np.uint8)
     pixels[8:32, 8 + 2 * step : 32 + 2 * step] = RED
     return pixels
 

@@ -9,7 +9,7 @@ from keras_mdf.stage.errors import MDFError
 from keras_mdf.stage.images.colours import coded_profile
 from keras_mdf.stage.video.names import frame_files, is_clip, is_clip_name
 from tests.stage.video.clip_makers import (
-    GROUND,
+    BACKGROUND,
     RED,
     finished,
     photos,
@@ -93,7 +93,7 @@ def test_the_still_before_an_animated_png_is_left_out(tmp_path):
 def test_the_profile_orientation_and_author_are_applied(tmp_path, kind):
     exif = Image.Exif()
     exif.update({0x0112: 6, 0x013B: "Ann"})
-    frames = [np.where(one == GROUND, np.uint8([86, 120, 140]), one) for one in scenes(3)]
+    frames = [np.where(one == BACKGROUND, np.uint8([86, 120, 140]), one) for one in scenes(3)]
     clip = animate(tmp_path / f"a.{kind}", frames, exif=exif, icc_profile=coded_profile(12, 13))
     output = finished(clip, format="overlay")
     assert [picture.shape for picture in pictures(output)] == [(96, 64, 3)] * 3

@@ -14,7 +14,7 @@ from keras_mdf.stage.video.clips import write_clip
 from keras_mdf.stage.video.names import frame_files
 from keras_mdf.stage.video.reading import read_clip
 from tests.stage.video.clip_makers import (
-    GROUND,
+    BACKGROUND,
     RED,
     FindsRed,
     finished,
@@ -38,11 +38,11 @@ def clip(tmp_path):
     [
         ({}, WHITE, BLACK),
         ({"format": "mask", "type": "webm"}, WHITE, BLACK),
-        ({"format": "overlay"}, (238, 35, 40), GROUND),
+        ({"format": "overlay"}, (238, 35, 40), BACKGROUND),
         ({"format": "cutout", "type": "mp4"}, RED, WHITE),
         ({"background": "#00ff00"}, RED, (0, 255, 0)),
         ({"background": "black", "type": "mov"}, RED, BLACK),
-        ({"background": "blur"}, RED, GROUND),
+        ({"background": "blur"}, RED, BACKGROUND),
         ({"background": np.full((9, 9, 3), 90, np.uint8)}, RED, (90, 90, 90)),
     ],
 )
@@ -84,7 +84,7 @@ def test_a_cropped_video_has_even_sides(tmp_path):
 
 
 def test_an_empty_clip_is_reported_and_keeps_its_size(tmp_path):
-    clip = write(tmp_path / "clip.mp4", [np.full((32, 48, 3), GROUND, np.uint8)] * 3)
+    clip = write(tmp_path / "clip.mp4", [np.full((32, 48, 3), BACKGROUND, np.uint8)] * 3)
     output, told = tmp_path / "out.mp4", []
     finish = Finish("mask", crop=True)
     assert not write_clip(FindsRed(), clip, output, finish, lambda *counts: told.append(counts))

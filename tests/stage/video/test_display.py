@@ -12,7 +12,7 @@ from keras_mdf.stage.images.colours import convert
 from keras_mdf.stage.images.photos import read_photo
 from keras_mdf.stage.video.names import frame_files
 from tests.stage.video.clip_makers import (
-    GROUND,
+    BACKGROUND,
     RED,
     copy,
     finished,
@@ -116,7 +116,7 @@ def test_a_size_that_changes_is_not_stretched(tmp_path, size, side, crop):
 def test_the_bars_are_black_and_the_picture_is_in_the_middle(tmp_path):
     clip = join(tmp_path / "a.ts", (scenes(3), {}), (scenes(3, (96, 64)), {}))
     row = pictures(finished(clip, format="overlay"))[-1][50]
-    np.testing.assert_allclose(row[[10, 48, 85]], [(0, 0, 0), GROUND, (0, 0, 0)], atol=6)
+    np.testing.assert_allclose(row[[10, 48, 85]], [(0, 0, 0), BACKGROUND, (0, 0, 0)], atol=6)
 
 
 def test_the_pixels_shape_and_the_matrix_may_change_midway(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from keras_mdf.stage.errors import MDFError
 from keras_mdf.stage.video.reading import read_clip
 from tests.stage.video.clip_makers import (
-    GROUND,
+    BACKGROUND,
     RED,
     TICK,
     copy,
@@ -27,7 +27,7 @@ TYPES = ("mp4", "webm", "mov")
 
 
 def assert_colours(pixels, within=3):
-    np.testing.assert_allclose([pixels[20, 20], pixels[50, 70]], [RED, GROUND], atol=within)
+    np.testing.assert_allclose([pixels[20, 20], pixels[50, 70]], [RED, BACKGROUND], atol=within)
 
 
 @pytest.mark.parametrize(

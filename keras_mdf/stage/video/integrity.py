@@ -1,4 +1,4 @@
-"""Whether a video file is all there. FFmpeg reads what it can, and passes over the rest."""
+"""Checks that a video file is complete. FFmpeg would skip a missing part without an error."""
 
 from pathlib import Path
 
@@ -6,11 +6,11 @@ import av
 
 from ..errors import MDFError
 from ..marks import MATROSKA_SEGMENT, MATROSKA_START
-from .containers import is_mpeg_stream, opened, picture_stream
+from .containers import is_mpeg_stream, opened, video_stream
 
-MOST_OVERHEAD = 1024  # bytes between one Matroska block and the next
+MAX_BLOCK_GAP = 1024  # bytes between one Matroska block and the next
 MAX_JOIN_DISTANCE = 2  # packets from the one flagged at a join to the next key frame
-MOST_ROUNDING = 0.1  # seconds by which a whole file may fall short of its stated length
+MAX_SHORTFALL = 0.1  # seconds by which a whole file may fall short of its stated length
 
 
 def count_frames(path: Path) -> int:
@@ -19,9 +19,9 @@ def count_frames(path: Path) -> int:
     This decodes nothing, so the refusal comes at once, and not after minutes of predicting.
     """
     with opened(path) as container:
-        picture, count, size = picture_stream(container, path), 0, path.stat().st_size
-        cut, corrupt = _stated_size(path) > size, list[int]()
-        for packet in container.demux(picture):
+        video, count, size = video_stream(container, path), 0, path.stat().st_size
+        truncated, corrupt = _stated_size(path) > size, list[int]()
+        for packet in container.demux(video):
             count += packet.size > 0 and not packet.is_discard
             if packet.is_keyframe and is_mpeg_stream(container):
                 # A join restarts the packet counter, which FFmpeg takes for lost packets.
@@ -29,8 +29,8 @@ def count_frames(path: Path) -> int:
             if packet.is_corrupt:
                 corrupt.append(count)
         for stream in container.streams:
-            cut |= any(entry.pos + entry.size > size for entry in stream.index_entries)
-    if cut or corrupt or not count or _has_lost_blocks(path):
+            truncated |= any(entry.pos + entry.size > size for entry in stream.index_entries)
+    if truncated or corrupt or not count or _has_lost_blocks(path):
         raise MDFError(f"{path}: the clip is damaged (part of the file is missing)")
     return count
 
@@ -46,7 +46,7 @@ def _stated_size(path: Path) -> int:
         size = header[start - 7 : start]
     else:
         return 0
-    return start + int.from_bytes(size) if size.strip(b"\xff") else 0  # all ones: a live stream
+    return start + int.from_bytes(size) if size.strip(b"\xff") else 0  # all ones: size unknown
 
 
 def _has_lost_blocks(path: Path) -> bool:
@@ -54,15 +54,16 @@ def _has_lost_blocks(path: Path) -> bool:
     with opened(path) as container:
         if not container.format.name.startswith("matroska"):
             return False
-        reach, end = 0, 0.0
+        last_byte, end = 0, 0.0
         for packet in container.demux():
             if packet.pos is None or packet.pts is None:
                 continue
-            if reach and packet.pos - reach > MOST_OVERHEAD:
+            if last_byte and packet.pos - last_byte > MAX_BLOCK_GAP:
                 return True
             alpha_bytes = sum(extra.data_size for extra in packet.iter_sidedata())
-            reach = max(reach, packet.pos) + packet.size + alpha_bytes
+            last_byte = max(last_byte, packet.pos) + packet.size + alpha_bytes
             end = max(end, float(packet.time_base * (packet.pts + (packet.duration or 0))))
-        # Either alone may be innocent: an index at the end, or a last frame that is held.
-        is_short = (container.duration or 0) / av.time_base - end > MOST_ROUNDING
-        return is_short and path.stat().st_size - reach > MOST_OVERHEAD
+        # The end is lost only if both time and bytes are left over. Time alone may be a long last
+        # frame, and bytes alone may be an index.
+        is_short = (container.duration or 0) / av.time_base - end > MAX_SHORTFALL
+        return is_short and path.stat().st_size - last_byte > MAX_BLOCK_GAP

@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from itertools import repeat, takewhile
 
-MOST_AHEAD = 4  # frames; it evens out those that cost more than the rest
+BUFFER_SIZE = 4  # items made in advance, so that one slow item does not stall the next step
 
 
 @contextmanager
-def ahead[Item](source: Generator[Item]) -> Iterator[Iterator[Item]]:
-    """Yield the items of `source`, each made a little before it is asked for."""
+def prefetch[Item](source: Generator[Item]) -> Iterator[Iterator[Item]]:
+    """Yield the items of `source`, which a background thread makes in advance."""
     with closing(source), ThreadPoolExecutor(1) as pool:
-        made = pool.map(next, repeat(source), repeat(None), buffersize=MOST_AHEAD)
+        made = pool.map(next, repeat(source), repeat(None), buffersize=BUFFER_SIZE)
         yield takewhile(lambda item: item is not None, made)
