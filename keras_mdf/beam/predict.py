@@ -8,6 +8,7 @@ import secrets
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path, PurePath, PurePosixPath
 from threading import Lock
@@ -18,19 +19,27 @@ from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from ..runtime.loading import load
-from ..stage.batch import Recipes, make_picture
-from ..stage.earlier_outputs import model_identity, recipe_of
+from ..stage.batch import make_picture
+from ..stage.earlier_outputs import Recipes, mark_of, model_identity
 from ..stage.errors import MDFError
 from ..stage.files import is_url
 from ..stage.hardware import check_choices
 from ..stage.images.decoding import is_image_name
-from ..stage.images.finish import Finish
 from ..stage.images.photos import read_photo
-from ..stage.jobs import STREAM, Job, Request, assign_outputs, guard, is_source_name, plan
+from ..stage.jobs import (
+    STREAM,
+    Job,
+    Request,
+    assign_outputs,
+    guard,
+    is_source_name,
+    plan,
+    planned_marks,
+)
 from ..stage.manifest import MANIFEST_FILE, Manifest
-from ..stage.marks import read_mark
+from ..stage.marks import Mark, read_mark
 from ..stage.outcomes import BatchError, Outcome, attempt
-from ..stage.ownership import refuse_others
+from ..stage.ownership import refuse_other_outputs, refuse_others
 from ..stage.parallel import parallel_map
 from ..stage.predicts import Predicts
 from ..stage.runners.address import Address
@@ -56,12 +65,18 @@ def predict_on_beam(
     identity = model_identity(_manifest(model), load_options["detail"], load_options["precision"])
     jobs, problems = _plan(request)
     problems += [f"{job.name}: Beam takes photos, not clips" for job in jobs if job.is_clip]
-    earlier = _earlier_recipes(jobs := [job for job in jobs if not job.is_clip], request)
+    jobs = [job for job in jobs if not job.is_clip]
+    recipes = Recipes(identity, (job.finish for job in jobs))
+    if not is_url(request.out):
+        guard(jobs, request, planned_marks(jobs, request, recipes))
+    earlier = _earlier_marks(jobs, request)
     yield from (Outcome("failed", f"Error: {line}") for line in problems)
     if not jobs:
         return
 
-    worker = PredictPhoto(model, load_options, jobs[0].finish, Recipes(identity, jobs))
+    worker = PredictPhoto(
+        model, load_options, replace(request, inputs=(), finish=jobs[0].finish), recipes
+    )
     tasks = [(_anywhere(job.source), _anywhere(job.output), earlier.get(job)) for job in jobs]
     folder = request.out if jobs[0].output != request.out else FileSystems.split(tasks[0][1])[0]
     results = FileSystems.join(_anywhere(folder), f".outcomes-{secrets.token_hex(6)}")
@@ -80,32 +95,35 @@ def predict_on_beam(
 
 
 class PredictPhoto(beam.DoFn):
-    """Takes a photo's path, its output's, and the recipe to skip if any. Yields the outcome."""
+    """Takes a photo's path, its output's, and the mark that is there if any. Yields the outcome."""
 
     def __init__(
-        self, model: str | None, load_options: dict[str, Any], finish: Finish, recipes: Recipes
+        self, model: str | None, load_options: dict[str, Any], request: Request, recipes: Recipes
     ) -> None:
         self.model, self.load_options = model, load_options
-        self.finish, self.recipes = finish, recipes
+        self.request, self.recipes = request, recipes
 
     def setup(self) -> None:
         with _LOADING:
             self.predictor = _worker_predictor(self.model, **self.load_options)
 
-    def process(self, task: tuple[str, str, str | None]) -> Iterator[tuple[str, str]]:
+    def process(self, task: tuple[str, str, Mark | None]) -> Iterator[tuple[str, str]]:
         try:
             state, line = attempt(task[0], partial(self._write, *task))
         except BatchError as error:  # Beam would try again, and then print a worker's traceback
             state, line = "failed", f"Error: {task[0]}: {error}"
         yield state, line
 
-    def _write(self, source: str, output: str, earlier: str | None) -> bool | None:
-        content = read_bytes(source)
-        recipe = self.recipes.of(self.finish, hashlib.sha256(content).hexdigest())
-        if recipe == earlier:
+    def _write(self, source: str, output: str, earlier: Mark | None) -> bool | None:
+        content, request = read_bytes(source), self.request
+        mark = self.recipes.mark(request.finish, hashlib.sha256(content).hexdigest())
+        if request.skip_existing and earlier == mark:
             return None
+        # A remote photo is compared only here, so that no other machine has to download it.
+        if earlier and not (request.overwrite or mark.may_replace(earlier)):
+            refuse_other_outputs([output])
         photo = read_photo(content, source)
-        picture, found = make_picture(self.predictor, photo, self.finish, recipe)
+        picture, found = make_picture(self.predictor, photo, request.finish, mark)
         write_bytes(output, picture)
         return found
 
@@ -143,27 +161,25 @@ def _plan(request: Request) -> tuple[list[Job], list[str]]:
     jobs = assign_outputs(names, request, FileSystems.join)
     if clash := {job.output for job in jobs} & set(names):
         raise MDFError(f"{min(clash)}: writing here would overwrite an input; write elsewhere")
-    if not is_url(request.out):
-        guard(jobs, request)
     return jobs, []
 
 
-def _earlier_recipes(jobs: Sequence[Job], request: Request) -> dict[Job, str | None]:
-    """Refuse remote files in the way, and return the recipes of outputs that may be skipped."""
+def _earlier_marks(jobs: Sequence[Job], request: Request) -> dict[Job, Mark | None]:
+    """Return the marks of the files at the outputs, and refuse remote ones that have none."""
     if not is_url(request.out):
-        return {job: recipe_of(Path(job.output)) for job in jobs if request.skip_existing}
+        return {job: mark_of(Path(job.output)) for job in jobs}
     if is_image_name(PurePosixPath(request.out).name) and FileSystems.exists(request.out):
         there = {request.out}
     else:
         there = {file.path for file in list_files(request.out).values()}
     taken = [job for job in jobs if job.output in there]
-    recipes = dict(zip(taken, parallel_map(_remote_recipe, taken, READERS), strict=True))
+    marks = dict(zip(taken, parallel_map(_remote_mark, taken, READERS), strict=True))
     if not request.overwrite:
-        refuse_others([job.output for job in taken if recipes[job] is None], "--overwrite")
-    return recipes if request.skip_existing else {}
+        refuse_others([job.output for job in taken if marks[job] is None], "--overwrite")
+    return marks
 
 
-def _remote_recipe(job: Job) -> str | None:
+def _remote_mark(job: Job) -> Mark | None:
     return read_mark(io.BytesIO(read_bytes(job.output)))
 
 

@@ -4,16 +4,15 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .earlier_outputs import is_prediction
+from .earlier_outputs import Recipes, is_prediction
 from .files import atomic, hidden_sibling, remove, sha256
-from .fingerprints import fingerprint
 from .jobs import Job, Request, guard
-from .marks import add_mark
+from .marks import Mark, add_mark
 from .predicts import Predicts
 from .video.clips import write_clip
 
 if TYPE_CHECKING:
-    from .batch import Progress, Recipes
+    from .batch import Progress
 
 
 def run_clip(
@@ -24,12 +23,13 @@ def run_clip(
     progress: Progress,
 ) -> bool:
     """Write the clip's file or its numbered frames, and return whether a subject was found."""
-    output, recipe = Path(job.output), recipes.of(job.finish, sha256(Path(job.source)))
+    output, source_sha256 = Path(job.output), sha256(Path(job.source))
     if not job.makes_frames:
+        mark = recipes.mark(job.finish, source_sha256)
         with atomic(output) as draft:
             found = _write(predictor, job, draft, progress)
-            _mark(draft, recipe)
-            guard([job], request)  # a file may have come since the start
+            _mark(draft, mark)
+            guard([job], request, {job: mark})  # a file may have come since the start
         return found
 
     draft = hidden_sibling(output / "frames" if output.is_dir() else output)
@@ -37,9 +37,10 @@ def run_clip(
     try:
         found = _write(predictor, job, draft, progress)
         frames = sorted(draft.iterdir())
-        for frame in frames:  # the count tells a whole set of frames from part of one
-            _mark(frame, fingerprint(recipe, len(frames)))
-        guard([job], request)
+        mark = recipes.mark(job.finish, source_sha256, len(frames))
+        for frame in frames:
+            _mark(frame, mark)
+        guard([job], request, {job: mark})
         for earlier in job.files():
             if not earlier.is_symlink() and is_prediction(earlier):
                 earlier.unlink()
@@ -64,6 +65,6 @@ def _write(predictor: Predicts, job: Job, draft: Path, progress: Progress) -> bo
         return write_clip(predictor, Path(job.source), draft, job.finish, on_frame=on_frame)
 
 
-def _mark(path: Path, recipe: str) -> None:
+def _mark(path: Path, mark: Mark) -> None:
     with path.open("r+b") as file:
-        add_mark(file, recipe)
+        add_mark(file, mark)

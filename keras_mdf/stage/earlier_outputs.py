@@ -1,13 +1,15 @@
 """Telling what `predict` wrote before, and from what."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from .fingerprints import fingerprint
+from .images.finish import Finish
 from .manifest import Manifest
-from .marks import is_from_first_release, read_mark
+from .marks import Mark, is_from_first_release, read_mark
 
 DEMO_FILE = re.compile(r"(images|masks)/scene-[a-z]+-\d\d\.png")
 
@@ -20,8 +22,23 @@ def model_identity(manifest: Manifest, detail: int | None, precision: str) -> st
     return fingerprint(replace(manifest, settings=settings), precision)
 
 
-def recipe_of(path: Path) -> str | None:
-    """Return the recipe in a file's mark, if `predict` wrote it and nobody has changed it."""
+class Recipes:
+    """Names each output by all that it depends on: the model, the options and the source."""
+
+    def __init__(self, model: str, finishes: Iterable[Finish]) -> None:
+        self._model = model
+        # Once for each, as a background picture is hashed.
+        self._options = {finish: finish.describe() for finish in set(finishes)}
+
+    def mark(self, finish: Finish, source_sha256: str, frames: int | None = None) -> Mark:
+        """Return an output's mark. The count of `frames` tells a whole set from part of one."""
+        recipe = fingerprint(self._model, self._options[finish], source_sha256)
+        origin = fingerprint(source_sha256, finish.format)
+        return Mark(fingerprint(recipe, frames) if frames else recipe, origin)
+
+
+def mark_of(path: Path) -> Mark | None:
+    """Return a file's mark, if `predict` wrote it and nobody has changed it."""
     with suppress(OSError), path.open("rb") as file:
         return read_mark(file)
     return None

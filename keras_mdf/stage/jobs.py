@@ -3,17 +3,21 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from .earlier_outputs import is_prediction
+from .earlier_outputs import Recipes, is_prediction, mark_of
 from .errors import MDFError
-from .files import folded, is_url
+from .files import folded, is_url, sha256
 from .images.decoding import is_image_name
 from .images.finish import CLIP_TYPES, PICTURE_TYPES, Finish
 from .listing import find_files
-from .ownership import refuse_in_the_way, require_writable
+from .marks import Mark
+from .ownership import refuse_in_the_way, refuse_other_outputs, require_writable
+from .parallel import parallel_map
 from .video.names import clip_suffix, frame_files, is_clip_name
 
 STREAM = "-"  # standard input or standard output
@@ -52,6 +56,11 @@ class Job(NamedTuple):
         """Whether the output is a folder of numbered pictures."""
         return self.is_clip and self.finish.type in PICTURE_TYPES
 
+    @property
+    def reads_a_file(self) -> bool:
+        """Whether the source can be read twice, as a pipe cannot."""
+        return self.source != STREAM and os.path.isfile(self.source)
+
     def files(self) -> list[Path]:
         """Return the local files that the job would replace, if they are there."""
         if self.makes_frames:
@@ -64,10 +73,7 @@ def is_source_name(name: str) -> bool:
 
 
 def plan(request: Request) -> tuple[list[Job], list[str]]:
-    """Return a job for each local photo and clip, and a line for each unreadable folder.
-
-    Raises `MDFError` if a job would replace a file that is not an earlier prediction.
-    """
+    """Return a job for each local photo and clip, and a line for each unreadable folder."""
     if url := next(filter(is_url, [*request.inputs, request.out]), None):
         raise MDFError(f"{url}: an address, where a local path is needed")
     names: dict[str, PurePath] = {}
@@ -80,9 +86,7 @@ def plan(request: Request) -> tuple[list[Job], list[str]]:
             names[STREAM] = PurePath("stdin")
         else:
             names.setdefault(str(Path(given)), PurePath(Path(given).name))
-    jobs = assign_outputs(names, request, os.path.join)
-    guard(jobs, request)
-    return jobs, unreadable
+    return assign_outputs(names, request, os.path.join), unreadable
 
 
 def assign_outputs(
@@ -109,6 +113,8 @@ def output_names(names: Sequence[PurePath], suffixes: Sequence[str]) -> list[Pur
     """Return `<stem>.png` for each name, or where two would clash, `<name>.png`, `<name>.2.png`."""
     plain = list(map(PurePath.with_suffix, names, suffixes, strict=False))
     uses = Counter(map(folded, plain))
+    # A clip's folder of frames clashes with any numbered picture that goes into it.
+    uses.update(folded(output.parent) for output in plain if output.stem.isdigit())
     taken, outputs = set(uses), []
     for name, suffix, output in zip(names, suffixes, plain, strict=True):
         if uses[folded(output)] > 1:
@@ -121,21 +127,49 @@ def output_names(names: Sequence[PurePath], suffixes: Sequence[str]) -> list[Pur
     return outputs
 
 
-def guard(jobs: Sequence[Job], request: Request) -> None:
-    """Refuse local outputs that cannot be written, or that would replace others' files."""
+def planned_marks(jobs: Sequence[Job], request: Request, recipes: Recipes) -> dict[Job, Mark]:
+    """Return the marks that jobs would write, to compare with the files at their outputs."""
+
+    def mark(job: Job) -> Mark | None:
+        files = job.files()
+        if files and os.path.isfile(files[0]) and job.reads_a_file:
+            with suppress(OSError):  # the job will say that its source cannot be read
+                frames = len(files) if job.makes_frames else None
+                return recipes.mark(job.finish, sha256(Path(job.source)), frames)
+        return None
+
+    if request.overwrite and not request.skip_existing:
+        return {}
+    return {job: m for job, m in zip(jobs, parallel_map(mark, jobs), strict=True) if m}
+
+
+def guard(jobs: Sequence[Job], request: Request, marks: Mapping[Job, Mark]) -> None:
+    """Refuse local outputs that cannot be written, or that would replace what they must not.
+
+    A job that is not in `marks`, such as a pipe's, must be guarded again once its source is read.
+    """
     inputs = [Path(job.source) for job in jobs if job.source != STREAM]
     if isinstance(request.finish.background, Path):
         inputs.append(request.finish.background)
     for job in jobs:
         if job.makes_frames:
             require_writable(Path(job.output))
+    outputs, earlier = {path: job for job in jobs for path in job.files()}, cache(mark_of)
     refuse_in_the_way(
-        (path for job in jobs for path in job.files()),
-        is_prediction,
+        outputs,
+        lambda path: earlier(path) is not None,
         overwrite=request.overwrite,
         inputs=inputs,
         option="--overwrite",
     )
+    if not request.overwrite:
+        refuse_other_outputs(
+            [
+                path
+                for path, job in outputs.items()
+                if job in marks and (mark := earlier(path)) and not marks[job].may_replace(mark)
+            ]
+        )
 
 
 def _sources_in(folder: Path, out: Path, unreadable: list[str]) -> list[Path]:

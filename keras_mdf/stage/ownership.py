@@ -44,6 +44,14 @@ def refuse_others(paths: Sequence[Path | str], option: str = "overwrite") -> Non
         )
 
 
+def refuse_other_outputs(paths: Sequence[Path | str]) -> None:
+    if paths:
+        raise MDFError(
+            f"{name_some([str(path) for path in paths])}: in the way, and not marked as made from "
+            "the same input in the same format; write elsewhere, or give --overwrite"
+        )
+
+
 def require_writable(folder: Path) -> None:
     """Refuse, before any long job, a folder that could not be made or filled at its end."""
     nearest = nearest_existing(folder)

@@ -48,9 +48,28 @@ def test_beam_replaces_and_skips_only_its_own_outputs(tmp_path, scheme):
         predict(photos, masks, "--skip-existing")
     assert "Wrote 2 of 2" in predict(photos, masks, "--overwrite")
     save(folder / "images/000.png", blocks(9)[0])
-    said = predict(photos, masks, "--skip-existing")
+    said = predict(photos, masks, "--skip-existing", "--overwrite")
     assert ("Wrote 1 of 1" in said, "skipped 1" in said) == (True, True)
     assert sorted(os.listdir(folder / "masks")) == ["000.png", "001.png"]
+
+
+@pytest.mark.parametrize("schemes", [("", ""), ("bucket://", ""), ("bucket://", "bucket://")])
+def test_beam_replaces_only_outputs_of_the_same_photo_and_format(tmp_path, schemes):
+    photo, output = save(tmp_path / "in/a.png", blocks(0)[0]), tmp_path / "out/a.png"
+
+    def said(*options):
+        try:
+            return predict(f"{schemes[0]}{photo.parent}", f"{schemes[1]}{output.parent}", *options)
+        except MDFError as error:
+            return str(error)
+
+    assert "Wrote 1 of 1" in said("--background", "red")
+    assert "Wrote 1 of 1" in said("--background", "blue")
+    before = output.read_bytes()
+    assert "out/a.png: in the way" in said("--format", "map")
+    save(photo, blocks(1)[0])
+    assert "out/a.png: in the way" in said("--background", "blue")
+    assert output.read_bytes() == before
 
 
 def test_one_photo_goes_to_a_named_remote_file(tmp_path):

@@ -2,7 +2,10 @@
 
 import io
 import os
+import re
+import struct
 import sys
+import zlib
 from pathlib import Path, PurePath
 
 import numpy as np
@@ -13,6 +16,7 @@ from PIL.PngImagePlugin import PngInfo
 from keras_mdf import MDFError
 from keras_mdf.data.consensus import write_consensus
 from keras_mdf.stage import batch
+from keras_mdf.stage.earlier_outputs import is_prediction
 from keras_mdf.stage.errors import PhotoError
 from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.images.photos import read_photo
@@ -111,26 +115,78 @@ def test_the_background_is_an_input_too():
 
 @pytest.mark.parametrize("file_type", ["png", "jpg", "webp"])
 def test_our_output_is_replaced_until_someone_edits_it(file_type):
-    for output_format in ("map", "overlay"):
-        assert predict("cat.jpg", out="out", format=output_format, type=file_type)[0] == 0
+    for options in ({"background": "red"}, {"background": "blue", "model": "another"}):
+        assert predict("cat.jpg", out="out", type=file_type, **options)[0] == 0
     path = Path(f"out/cat.{file_type}")
-    assert Image.open(path).mode == "RGB"
+    assert Image.open(path).getpixel((0, 0))[2] > 240
     edited = bytearray(path.read_bytes())
     edited[len(edited) // 3] ^= 1  # as by an editor that keeps all metadata
     path.write_bytes(edited)
     with pytest.raises(MDFError, match="in the way"):
-        predict("cat.jpg", out="out", type=file_type)
+        predict("cat.jpg", out="out", type=file_type, background="red")
 
 
-def test_the_first_releases_maps_are_ours_but_not_its_labels():
-    first_release_png("out/cat.png")
-    assert predict("cat.jpg", out="out", skip=True) == (0, ["Wrote 1 of 1 to out"])
-    first_release_png("agreed/cat.png")
+@pytest.mark.parametrize("skip", [False, True])
+@pytest.mark.parametrize("tuesday", ["tuesday/cat.jpg", "tuesday/cat.png", "cat.jpg"])
+def test_another_photo_of_the_same_name_does_not_replace_an_output(tuesday, skip):
+    predict("cat.jpg", out="out")
+    before = contents("out")
+    inputs = save(Path("new.png"), PHOTO), save(Path(tuesday), blocks(1)[0])
+    with pytest.raises(MDFError, match=r"^out/cat\.png: in the way.*same input.*--overwrite"):
+        predict(*inputs, out="out", skip=skip)
+    assert contents("out") == before
+    predict(tuesday, out="out", skip=skip, overwrite=True)
+    np.testing.assert_array_equal(Image.open("out/cat.png"), blocks(1)[1])
+
+
+def test_a_photo_that_has_moved_still_replaces_its_output():
+    predict("cat.jpg", out="x.png")
+    assert predict(Path("cat.jpg").rename("moved.jpg"), out="x.png", model="another")[0] == 0
+
+
+@pytest.mark.parametrize("later", [{}, {"threshold": 0.3}, {"format": "overlay"}])
+def test_another_format_does_not_replace_a_cutout(later):
+    predict("cat.jpg", out="out", format="cutout")
+    with pytest.raises(MDFError, match=r"cat\.png: in the way.*same format"):
+        predict("cat.jpg", out="out", **later)
+    assert Image.open("out/cat.png").mode == "RGBA"
+
+
+def test_a_piped_photo_replaces_only_its_own_output(monkeypatch):
+    def piped(photo):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(encoded(photo))))
+        return predict("-", out="out")
+
+    assert piped(PHOTO)[0] == piped(PHOTO)[0] == 0
+    status, lines = piped(blocks(1)[0])
+    assert (status, "stdin.png: in the way" in lines[0]) == (1, True)
+    np.testing.assert_array_equal(Image.open("out/stdin.png"), MASK)
+
+
+def test_a_mark_without_an_origin_yields_only_to_the_same_recipe():
+    predict("cat.jpg", out="x.jpg")
+    start, recipe = re.match(
+        rb"(.*\xff\xfe)..keras-mdf (\w+)", Path("x.jpg").read_bytes(), re.DOTALL
+    ).groups()
+    start += struct.pack(">H", 53)
+    Path("x.jpg").write_bytes(start + b"keras-mdf %s %08x\xff\xd9" % (recipe, zlib.crc32(start)))
+    assert is_prediction(Path("x.jpg"))
+    with pytest.raises(MDFError, match="in the way"):
+        predict("cat.jpg", out="x.jpg", model="another")
+    assert predict("cat.jpg", out="x.jpg")[0] == 0
+
+
+def test_the_first_releases_maps_are_predictions_of_no_known_source():
+    assert is_prediction(first_release_png("out/cat.png"))
+    with pytest.raises(MDFError, match="in the way"):
+        predict("cat.jpg", out="out")
+
+
+def test_the_first_releases_labels_are_not_predictions():
+    agreed = first_release_png("agreed/cat.png")
     Path("agreed/consistency.csv").touch()
-    with pytest.raises(MDFError, match="in the way"):
-        predict("cat.jpg", out="agreed")
-    with pytest.raises(MDFError, match="in the way"):
-        predict("cat.jpg", out=first_release_png("test/masks/scene-test-00.png"))
+    assert not is_prediction(agreed)
+    assert not is_prediction(first_release_png("test/masks/scene-test-00.png"))
 
 
 def test_consensus_masks_are_not_predictions():
@@ -148,7 +204,10 @@ def test_earlier_outputs_inside_the_input_folder_are_not_inputs():
 
 def test_only_what_this_very_command_would_write_is_skipped():
     def skips(**options):
-        return "skipped 1" in predict("cat.jpg", out="out", skip=True, **options)[1][-1]
+        return (
+            "skipped 1"
+            in predict("cat.jpg", out="out", skip=True, overwrite=True, **options)[1][-1]
+        )
 
     beach = save(Path("beach.png"), PHOTO)
     changes = [{}, {"model": "another"}, {"format": "mask"}, {"grow": 1}, {"background": beach}]

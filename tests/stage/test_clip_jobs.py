@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from keras_mdf import MDFError
 from tests.makers import save
@@ -22,7 +23,34 @@ def test_a_marked_clip_plays_and_is_known_again(name):
     assert predict("clip.mp4", out=name, format="cutout") == (0, [f"Wrote 1 of 1 to {name}"])
     assert len(pictures(name)) == 6
     assert "skipped 1" in predict("clip.mp4", out=name, format="cutout", skip=True)[1][0]
-    assert "skipped" not in predict("clip.mp4", out=name, skip=True)[1][0]
+    assert "skipped" not in predict("clip.mp4", out=name, background="red", skip=True)[1][0]
+
+
+@pytest.mark.parametrize("file_type", ["mp4", "png"])
+def test_another_clip_or_format_does_not_replace_a_clips_output(file_type):
+    predict("clip.mp4", out="out", type=file_type)
+    before = contents("out")
+    with pytest.raises(MDFError, match="in the way"):
+        predict("clip.mp4", out="out", type=file_type, format="mask")
+    with pytest.raises(MDFError, match="in the way"):
+        predict(write("clip.mov", scenes(2)), out="out", type=file_type)
+    assert contents("out") == before
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize("name", ["clip/000001", "clip/000050", "CLIP/20260105"])
+def test_frames_leave_the_other_outputs_of_their_run(name, overwrite):
+    save(Path(f"{name}.jpg"), PHOTO, "JPEG")
+    for _ in range(2):
+        assert predict(".", out="out", type="png", overwrite=overwrite)[0] == 0
+        assert Image.open(f"out/{name}.png").size == PHOTO.shape[1::-1]
+        assert len(os.listdir("out/clip.mp4")) == 6
+
+
+def test_frames_leave_a_photos_output_from_another_run():
+    predict(save(Path("000050.png"), PHOTO), out="out/clip")
+    with pytest.raises(MDFError, match=r"000050\.png: in the way"):
+        predict("clip.mp4", out="out", type="png")
 
 
 def test_anothers_clip_is_not_replaced():
