@@ -26,7 +26,7 @@ class Predicts(ABC):
         threshold: float | None = None,
         grow: int = 0,
     ) -> Image.Image:
-        """Return the photo's subject, as an RGBA image, or as an RGB one on a background.
+        """Return the photo's subject, in sRGB: an RGBA image, or an RGB one on a background.
 
         Args:
             photo: Whatever `predict` takes.
@@ -41,8 +41,10 @@ class Predicts(ABC):
         """
         finish = Finish("cutout", background, crop, margin, threshold=threshold, grow=grow)
         photo = read_photo(photo)
-        pixels = finished_pixels(photo, self.predict(photo), finish)
-        return as_image(pixels, photo.profile, photo.metadata)
+        # Pillow's `save` drops a colour profile from a JPEG or a WebP, so none may be needed.
+        shown = photo.as_displayed().in_srgb()
+        pixels = finished_pixels(shown, self.predict(photo), finish)
+        return as_image(pixels, shown.profile, shown.metadata)
 
     def predict_frames(self, frames: Iterable[PhotoSource]) -> Iterator[Floats]:
         """Yield a float32 (H, W) map for each frame, faster and steadier than `predict` on each.

@@ -38,7 +38,7 @@ def _fitted(picture: Photo, size: tuple[int, int], profile: bytes | None) -> Pix
     scale = min(picture.size[0] / size[0], picture.size[1] / size[1])
     height, width = (max(1, round(side * scale)) for side in size)
     top, left = (picture.size[0] - height) // 2, (picture.size[1] - width) // 2
-    middle = picture.visible()[top : top + height, left : left + width]
+    middle = picture.as_displayed().visible()[top : top + height, left : left + width]
     return convert(resize(middle, size), picture.profile, profile)
 
 

@@ -35,6 +35,13 @@ def convert(pixels: Pixels, source: bytes | None, target: bytes | None) -> Pixel
 
 
 @lru_cache(maxsize=16)
+def is_srgb(profile: bytes | None) -> bool:
+    """Return whether converting to sRGB would only round, as with most photos."""
+    colours = (np.indices((6, 6, 6)).reshape(3, 1, -1).T * 51).astype(np.uint8)
+    return bool(np.abs(convert(colours, profile, None).astype(int) - colours).max() <= 1)
+
+
+@lru_cache(maxsize=16)
 def transform(
     source: bytes | None, target: bytes | None, mode: str
 ) -> ImageCms.ImageCmsTransform | None:

@@ -137,5 +137,5 @@ def _ready_to_load(image: Image.Image, file: IO[bytes]) -> Image.Image:
             image.info.pop("transparency", None)  # libpng turns it into alpha
             file.seek(0)
             info, image = image.info, deep.read_png(file.read())
-            image.info = info
+            image.info = info | image.info
     return image

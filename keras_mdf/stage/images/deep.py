@@ -17,6 +17,8 @@ MOST_OVERSHOOT = 8  # how far past white the bright parts of a float photo may g
 MOST_CHANNELS = 5
 MOST_PROBED = 1_000_000
 NOT_ALPHA, PREMULTIPLIED = 0, 1  # kinds of a TIFF's extra sample
+# Our keys in an image's `info`. A PNG's text lands there too, and its keys hold no NUL.
+GAIN, WHITE = "\0gain", "\0white"
 TIFF_INFO = {
     "icc_profile": "InterColorProfile",
     "xmp": "XMP",
@@ -32,6 +34,35 @@ def to_eight_bits(samples: NDArray[Any], white: float | None = None) -> Pixels:
     scaled.clip(0, white, out=scaled)
     scaled *= 255 / white
     return np.rint(scaled, out=scaled).astype(np.uint8)
+
+
+def stated_white(dtype: np.dtype[Any], bits: int | None = None) -> int | None:
+    """Return the value that viewers show as white. Floats and signed numbers have no agreed one."""
+    return 2 ** (bits or 8 * dtype.itemsize) - 1 if dtype.kind == "u" else None
+
+
+def to_image(
+    colours: NDArray[Any],
+    stated: int | None,
+    alpha: NDArray[Any] | None = None,
+    premultiplied: bool = False,
+) -> Image.Image:
+    """Return (H, W, 1) or (H, W, 3) samples in eight bits, stretched to the depth that they fill.
+
+    The image's `info[GAIN]` says how many times brighter that is than viewers show them.
+    """
+    white = stated if premultiplied and stated else infer_white(colours)
+    pixels, mode = to_eight_bits(colours, white), "RGB" if colours.shape[2] == 3 else "L"
+    if alpha is None:
+        image = Image.frombytes(mode, pixels.shape[1::-1], pixels.tobytes())
+    else:
+        # Alpha shares the colours' shallow depth only if it peaks exactly there.
+        opaque = white if alpha.max() == white else stated
+        joined = np.dstack([pixels, to_eight_bits(alpha, opaque)]).tobytes()
+        stored = mode + ("a" if premultiplied else "A")
+        image = Image.frombytes(stored, pixels.shape[1::-1], joined).convert(mode + "A")
+    image.info[GAIN] = (stated or white) / white
+    return image
 
 
 def infer_white(samples: NDArray[Any]) -> float:
@@ -63,7 +94,7 @@ def read_png(content: bytes) -> Image.Image:
     if samples is None:
         raise MDFError("the file is damaged")
     alpha = samples[..., 3] if samples.shape[2] == 4 else None
-    return _image(to_eight_bits(samples[..., 2::-1]), alpha)
+    return to_image(samples[..., 2::-1], stated_white(samples.dtype), alpha)
 
 
 def read_tiff(file: IO[bytes]) -> Image.Image:
@@ -92,9 +123,9 @@ def _tiff_image(page: Any, samples: NDArray[Any]) -> Image.Image:
     meaning = page.photometric.name if "PhotometricInterpretation" in page.tags else "MINISBLACK"
     channels = samples.shape[2]
     extra = page.extrasamples[0] if page.extrasamples else None
-    stated = None if samples.dtype.kind == "f" else 2**page.bitspersample - 1
+    stated = stated_white(samples.dtype, page.bitspersample)
     if meaning == "PALETTE":
-        return _image(to_eight_bits(page.colormap.T)[samples[..., 0]])
+        return Image.fromarray(to_eight_bits(page.colormap.T)[samples[..., 0]])
     if meaning == "SEPARATED" and channels >= 4:
         inks = to_eight_bits(samples[..., :4], stated)
         return Image.frombytes("CMYK", inks.shape[1::-1], inks.tobytes())
@@ -105,22 +136,13 @@ def _tiff_image(page: Any, samples: NDArray[Any]) -> Image.Image:
         if grey.dtype.kind == "f":
             return Image.fromarray(grey.astype(np.float32))
         if grey.max() < 2**31:
-            return Image.fromarray(grey if grey.dtype == np.uint16 else grey.astype(np.int32))
+            image = Image.fromarray(grey if grey.dtype == np.uint16 else grey.astype(np.int32))
+            image.info[WHITE] = stated
+            return image
     colours = 3 if channels >= 3 else 1
     if meaning == "MINISWHITE":
-        pixels = ~to_eight_bits(samples[..., :colours], stated)
-    else:
-        pixels = to_eight_bits(samples[..., :colours])
+        grey = samples[..., :colours]
+        samples[..., :colours] = (stated or infer_white(grey)) - grey
     has_alpha = channels > colours and extra != NOT_ALPHA
-    return _image(pixels, samples[..., colours] if has_alpha else None, extra == PREMULTIPLIED)
-
-
-def _image(
-    pixels: Pixels, alpha: NDArray[Any] | None = None, premultiplied: bool = False
-) -> Image.Image:
-    mode = "RGB" if pixels.shape[2] == 3 else "L"
-    if alpha is None:
-        return Image.frombytes(mode, pixels.shape[1::-1], pixels.tobytes())
-    joined = np.dstack([pixels, to_eight_bits(alpha)]).tobytes()
-    stored = mode + ("a" if premultiplied else "A")
-    return Image.frombytes(stored, pixels.shape[1::-1], joined).convert(mode + "A")
+    alpha = samples[..., colours] if has_alpha else None
+    return to_image(samples[..., :colours], stated, alpha, extra == PREMULTIPLIED)

@@ -121,7 +121,8 @@ class Finish:
         """Return text that differs wherever the pictures would. A background counts by content."""
         background: Any = self.background
         if picture := self.picture:
-            digest = hashlib.sha256(picture.visible().tobytes() + (picture.profile or b""))
+            pixels = picture.as_displayed().visible()
+            digest = hashlib.sha256(pixels.tobytes() + (picture.profile or b""))
             background = picture.size, digest.hexdigest()
         shape = self.crop, float(self.margin or 0), self.threshold, self.grow
         return repr((self.format, background, self.type or "png", *shape))

@@ -13,9 +13,9 @@ from PIL import Image
 
 from ..arrays import Pixels, to_bytes
 from ..errors import MDFError
-from .colours import convert, profile_of, transform
+from .colours import convert, is_srgb, profile_of, transform
 from .decoding import SIDEWAYS, Encoded, opened, orientation
-from .deep import DEEP_MODES, to_eight_bits
+from .deep import DEEP_MODES, GAIN, WHITE, stated_white, to_image
 from .jpeg import direct_pixels
 from .metadata import Metadata, read_metadata
 
@@ -32,6 +32,9 @@ class Photo:
     profile: bytes | None = None
     """The ICC profile of `pixels`; none means sRGB."""
     metadata: Metadata = field(default_factory=Metadata)
+    gain: float = 1
+    """How many times brighter `pixels` are than viewers show them. A file that fills only part of
+    its 16 bits is stretched for the network, as cameras keep 10 to 14 bits that way."""
 
     @property
     def size(self) -> tuple[int, int]:
@@ -41,6 +44,16 @@ class Photo:
         """Return a crop that shares this photo's memory."""
         alpha = None if self.alpha is None else self.alpha[rows, columns]
         return replace(self, pixels=self.pixels[rows, columns], alpha=alpha)
+
+    def as_displayed(self) -> Photo:
+        """Return the photo as bright as viewers show it, which is what outputs are made from."""
+        return replace(self, pixels=_without_gain(self.pixels, self.gain), gain=1)
+
+    def in_srgb(self) -> Photo:
+        """Return a photo that looks the same without its profile."""
+        if is_srgb(self.profile):
+            return self
+        return replace(self, pixels=self.to_srgb(self.pixels), profile=None)
 
     def visible(self) -> Pixels:
         """Return the pixels on white, so that colours under transparency play no part."""
@@ -94,35 +107,48 @@ def photo_from_image(image: Image.Image, pixels: Pixels | None = None) -> Photo:
     """Return the image as it is stored, unturned. `pixels` are its own, if decoded elsewhere."""
     if 0 in image.size:
         raise MDFError("the image has no pixels")
-    alpha, (profile, high_range) = None, profile_of(image)
+    alpha, gain, (profile, high_range) = None, 1.0, profile_of(image)
     if pixels is None:
-        pixels, alpha = _colours_and_alpha(image, profile)
+        pixels, alpha, gain = _colours_and_alpha(image, profile)
     if high_range:  # eight bits and a plain background need an ordinary range
-        pixels, profile = convert(pixels, profile, None), None
+        pixels, profile, gain = convert(_without_gain(pixels, gain), profile, None), None, 1
     return Photo(
         pixels,
         alpha if alpha is not None and alpha.min() < 255 else None,
         profile if transform(profile, None, "RGB") else None,
         read_metadata(image),
+        gain,
     )
 
 
-def _colours_and_alpha(image: Image.Image, profile: bytes | None) -> tuple[Pixels, Pixels | None]:
+def _colours_and_alpha(
+    image: Image.Image, profile: bytes | None
+) -> tuple[Pixels, Pixels | None, float]:
+    """Return RGB pixels, alpha if there is any, and the pixels' gain."""
     alpha = None
     if image.mode in DEEP_MODES:
         samples = np.asarray(image)
         if (transparent := image.info.get("transparency")) is not None:
             alpha = np.where(samples == transparent, 0, 255).astype(np.uint8)
-        image = Image.fromarray(to_eight_bits(samples))
+        # Pillow scales a deep PGM to 16 bits, and holds it in 32.
+        is_pgm = image.format == "PPM" and image.mode == "I"
+        white = 65535 if is_pgm else image.info.get(WHITE, stated_white(samples.dtype))
+        image = to_image(samples[..., None], white)
     elif image.has_transparency_data:
         image = image.convert("LA" if image.mode in ("L", "LA", "La") else "RGBA")
         alpha = np.asarray(image.getchannel("A"))
         image = image.convert(image.mode[:-1])
+    gain = image.info.get(GAIN, 1)
     if image.mode in ("CMYK", "L") and (to_srgb := transform(profile, None, image.mode)):
-        image = to_srgb.apply(image)
+        # A profile describes the values as they are stored.
+        image, gain = to_srgb.apply(image.point(lambda value: round(value / gain))), 1
     if image.mode != "RGB":
         image = image.convert("RGB")
-    return np.asarray(image), alpha
+    return np.asarray(image), alpha, gain
+
+
+def _without_gain(pixels: Pixels, gain: float) -> Pixels:
+    return pixels if gain == 1 else np.asarray(cv2.convertScaleAbs(pixels, alpha=1 / gain))
 
 
 def _upright(photo: Photo, turn: int) -> Photo:
@@ -134,7 +160,7 @@ def _upright(photo: Photo, turn: int) -> Photo:
     if turn in SIDEWAYS and metadata.dpi:
         metadata = replace(metadata, dpi=metadata.dpi[::-1])
     alpha = None if photo.alpha is None else turned(photo.alpha)
-    return Photo(turned(photo.pixels), alpha, photo.profile, metadata)
+    return replace(photo, pixels=turned(photo.pixels), alpha=alpha, metadata=metadata)
 
 
 def _from_open_file(file: Any, name: str | None) -> Photo:
@@ -152,6 +178,9 @@ def _from_array(array: NDArray[Any]) -> Photo:
     channels = array.shape[2] if array.ndim == 3 else 1
     if array.ndim not in (2, 3) or channels not in (1, 3, 4) or array.size == 0:
         raise MDFError(f"a photo array is (H, W), (H, W, 3) or (H, W, 4), not {array.shape}")
+    if array.dtype.kind == "u" and array.dtype.itemsize == 2:
+        colours, alpha = np.atleast_3d(array)[..., :3], array[..., 3] if channels == 4 else None
+        return photo_from_image(to_image(colours, stated_white(array.dtype), alpha))
     pixels = _array_to_eight_bits(array)
     return photo_from_image(
         Image.fromarray(pixels.reshape(array.shape[:2]) if channels == 1 else pixels)
@@ -163,8 +192,6 @@ def _array_to_eight_bits(array: NDArray[Any]) -> Pixels:
         return array
     if array.dtype.kind not in "buif":
         raise MDFError(f"a photo array holds numbers, not {array.dtype}")
-    if array.dtype.kind == "u" and array.dtype.itemsize == 2:
-        return to_eight_bits(array)
     least, most = float(array.min()), float(array.max())
     if array.dtype.kind in "bf" and least > -0.001 and most < 1.001:
         return to_bytes(array.astype(np.float32).clip(0, 1))

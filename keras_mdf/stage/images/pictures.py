@@ -27,6 +27,7 @@ def finished_pixels(
         finish: A cut-out for a type of file that has no alpha is put on white.
         box: The part to keep, in place of the one that `finish` would choose for this map.
     """
+    photo = photo.as_displayed()
     if box is None:
         subjects = [subject_box(saliency, finish)] if finish.crop else []
         box = crop_box(subjects, photo.size, finish)

@@ -12,6 +12,7 @@ from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 
 from keras_mdf import MDFError
+from keras_mdf.stage.images.colours import coded_profile
 from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.images.metadata import XMP, Metadata
 from keras_mdf.stage.images.outputs import render
@@ -330,3 +331,16 @@ def test_cutout_returns_an_image_that_saves_with_its_metadata():
     assert (image.getpixel((0, 0)), image.getpixel((36, 26))) == ((255, 255, 255), RED)
     saved = read_photo(encoded(image, "JPEG", **image.info))
     assert saved.metadata == Metadata((300, 300), AUTHOR, NOTICE)
+
+
+@pytest.mark.parametrize("form", ["PNG", "JPEG", "WEBP"])
+@pytest.mark.parametrize("background", [None, "#2060c0"])
+def test_a_plainly_saved_cutout_keeps_the_photos_colours(form, background):
+    source = encoded(PHOTO.pixels, icc_profile=coded_profile(12, 13))  # Display P3
+    shown = read_photo(source).at_size(SIZE)[block() == 1][0].astype(int)
+    assert np.abs(shown - RED).max() > 15
+    image = FindsTheBlock().cutout(source, background, margin=0.3)
+    for changed in (image.convert("RGB"), image.convert("RGB").resize((200, 150))):
+        saved = read_photo(encoded(changed, form, quality=95)).at_size((15, 15))
+        assert np.abs(saved[7, 7] - shown).max() <= 2
+        assert not background or np.abs(saved[0, 0] - np.array([32, 96, 192])).max() <= 2

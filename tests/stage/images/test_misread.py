@@ -19,7 +19,10 @@ from skimage import data
 
 from keras_mdf import MDFError
 from keras_mdf.stage.images.decoding import decode, upright_size
+from keras_mdf.stage.images.finish import Finish
+from keras_mdf.stage.images.outputs import render
 from keras_mdf.stage.images.photos import read_photo, resize
+from keras_mdf.stage.predicts import Predicts
 from tests.makers import encoded, stored_sideways
 
 CAT = resize(data.chelsea(), (60, 90))
@@ -47,6 +50,11 @@ def deepened(pixels, bits=16):
 def png(samples):
     order = [2, 1, 0, 3][: samples.shape[-1]] if samples.ndim == 3 else slice(None)
     return cv2.imencode(".png", samples[..., order])[1].tobytes()
+
+
+def with_codes(file, primaries, transfer):
+    chunk = b"cICP" + bytes([primaries, transfer, 0, 1])
+    return file[:33] + b"\0\0\0\4" + chunk + struct.pack(">I", zlib.crc32(chunk)) + file[33:]
 
 
 def with_highlights(samples, value, count=1):
@@ -87,6 +95,66 @@ COPIES = {
 def test_an_unusual_file_reads_as_its_plain_copy(name):
     file, plain = COPIES[name]
     assert np.abs(seen(file) - seen(plain)).max() <= 1
+
+
+class FindsAll(Predicts):
+    def predict(self, photo):
+        photo = read_photo(photo)
+        return np.ones(photo.size, np.float32) * (1 if photo.alpha is None else photo.alpha / 255)
+
+
+def written(source, **finish):
+    photo = read_photo(source)
+    file = render(photo, FindsAll().predict(photo), Finish("cutout", **finish))
+    return np.asarray(Image.open(io.BytesIO(file)), int)
+
+
+DARK, DARK_GREY = deepened(CAT, 14), deepened(GREY, 14)  # a quarter of white at most
+DARK_COPIES = {
+    "png": (png(DARK), CAT / 4),
+    "12 bits": (png(deepened(CAT, 12)), CAT / 16),
+    "grey png": (png(DARK_GREY), GREY / 4),
+    "tiff": (tiff(DARK), CAT / 4),
+    "turned": (tiff(np.rot90(DARK), extratags=[(274, "H", 1, 6)]), CAT / 4),
+    "grey tiff": (tiff(DARK_GREY, "minisblack"), GREY / 4),
+    "white is 0": (tiff(~DARK_GREY, "miniswhite"), GREY / 4),
+    "32 bits": (tiff(DARK_GREY.astype(np.uint32) * 65537, "minisblack"), GREY / 4),
+    "true 12 bits": (tiff(deepened(GREY, 12), "minisblack", bitspersample=12), GREY),
+    "pgm": (b"P5 90 60 65535 " + DARK_GREY.astype(">u2").tobytes(), GREY / 4),
+    "pillow": (Image.fromarray(DARK_GREY), GREY / 4),
+    "array": (DARK, CAT / 4),
+    "grey array": (DARK_GREY, GREY / 4),
+}
+
+
+@pytest.mark.parametrize("name", DARK_COPIES)
+def test_a_dark_deep_photo_is_written_as_viewers_show_it(name):
+    source, shown = DARK_COPIES[name]
+    for pixels in (written(source), np.asarray(FindsAll().cutout(source))):
+        assert np.abs(pixels[..., :3] - np.atleast_3d(shown)).max() < 1
+
+
+def test_a_dark_deep_background_stays_dark():
+    clear = np.zeros((60, 90, 4), np.uint8)
+    assert np.abs(written(clear, background=png(DARK)) - CAT / 4).max() < 1
+
+
+def test_a_grey_profile_applies_to_a_dark_photos_stored_values():
+    linear = imagecodecs.cms_profile("gray", whitepoint=(0.3127, 0.329, 1), gamma=1.0)
+    deep = encoded(np.full((4, 4), 10001, np.uint16), icc_profile=linear)
+    assert np.abs(written(deep)[..., :3] - 109).max() <= 1  # sRGB for a light of 10001 / 65535
+
+
+def test_a_dark_hdr_png_is_as_dark_as_its_eight_bit_copy():
+    deep, plain = (
+        with_codes(png(samples), 9, 16) for samples in (DARK, np.uint8(DARK / 257 + 0.5))
+    )
+    assert np.abs(written(deep) - written(plain)).max() <= 1
+
+
+def test_faint_deep_alpha_stays_faint():
+    file = png(np.dstack([deepened(CAT), np.full(GREY.shape, 13000, np.uint16)]))
+    assert (read_photo(file).alpha == 51).all()
 
 
 @pytest.mark.parametrize(
@@ -190,8 +258,7 @@ def test_colour_codes_are_applied_as_a_profile_is(form, primaries, transfer):
         at = file.index(b"colrnclx") + 8
         file = file[:at] + struct.pack(">HH", primaries, transfer) + file[at + 4 :]
     else:
-        chunk, file = b"cICP" + bytes([primaries, transfer, 0, 1]), encoded(stored)
-        file = file[:33] + b"\0\0\0\4" + chunk + struct.pack(">I", zlib.crc32(chunk)) + file[33:]
+        file = with_codes(encoded(stored), primaries, transfer)
     assert np.abs(stored - CAT.astype(int)).mean() > 3
     assert np.abs(seen(file) - CAT).mean() < 1.5
 
