@@ -107,6 +107,9 @@ def read_tiff(file: IO[bytes]) -> Image.Image:
         check_size(page.imagewidth, page.imagelength)
         if page.size > MOST_CHANNELS * PIXEL_LIMIT:
             raise MDFError(f"too many samples for a photo: {page.shape}")
+        # tifffile would fill what is missing with zeros.
+        if max(np.add(page.dataoffsets, page.databytecounts)) > tiff.filehandle.size:
+            raise MDFError("the file is damaged or incomplete")
         # Its axes are planes, depth, rows, columns and interleaved samples.
         planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
         samples = np.moveaxis(planes, 0, -1).reshape(*planes.shape[1:3], -1)
