@@ -35,6 +35,7 @@ def predict(
     detail: shared.Detail = None,
     device: shared.DeviceOption = "cpu",
     precision: shared.PrecisionOption = "auto",
+    threads: Annotated[int | None, Option(metavar="N", help=HELP["threads"])] = None,
     server: Annotated[
         str | None,
         Option(metavar="URL", help="Run the graph on TF Serving: http://... or grpc://..."),
@@ -61,6 +62,7 @@ def predict(
         detail=detail,
         device=device,
         precision=precision,
+        threads=threads,
         server=server,
     )
     raise Exit(run_predict(given, beam))

@@ -36,6 +36,7 @@ def run_predict(given: Namespace, beam: str | None = None) -> int:
     from keras_mdf.stage.earlier_outputs import model_identity
     from keras_mdf.stage.manifest import Manifest
     from keras_mdf.stage.outcomes import report
+    from keras_mdf.stage.parallel import using_cores
     from keras_mdf.store.model_folder import locate
 
     request, loading = request_of(given), loading_of(given)
@@ -43,6 +44,7 @@ def run_predict(given: Namespace, beam: str | None = None) -> int:
         from keras_mdf.beam import pipeline_options
         from keras_mdf.beam.predict import predict_on_beam
 
+        loading["threads"] = given.threads or 1  # Beam runs a photo on each core
         outcomes = predict_on_beam(request, given.model, loading, pipeline_options(beam))
     else:
         outcomes = batch.run(
@@ -51,4 +53,5 @@ def run_predict(given: Namespace, beam: str | None = None) -> int:
             lambda threads: keras_mdf.load(given.model, threads=threads, **loading),
             progress,
         )
-    return report(outcomes, request.out, say)
+    with using_cores(given.threads):  # the work is done as its outcomes are read
+        return report(outcomes, request.out, say)

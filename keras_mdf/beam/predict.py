@@ -130,13 +130,13 @@ class PredictPhoto(beam.DoFn):
 
 @cache
 def _worker_predictor(model: str | None, **options: Any) -> Predicts:
-    """Load the model once a process. Beam runs a photo on each core, so each gets one thread."""
+    """Load the model once a process."""
     if model is None or not is_url(model):
-        return load(model, threads=1, **options)
+        return load(model, **options)
     with tempfile.TemporaryDirectory() as folder:
         for name in (MANIFEST_FILE, *_manifest(model).files):
             Path(folder, name).write_bytes(read_bytes(FileSystems.join(model, name)))
-        return load(folder, threads=1, **options)
+        return load(folder, **options)
 
 
 def _manifest(model: str | None) -> Manifest:

@@ -40,6 +40,7 @@ def predict(given: argparse.Namespace) -> int:
     from .earlier_outputs import model_identity
     from .manifest import Manifest
     from .outcomes import report
+    from .parallel import using_cores
     from .predicts import Predicts
 
     def load(threads: int) -> Predicts:
@@ -49,7 +50,8 @@ def predict(given: argparse.Namespace) -> int:
         return predictor
 
     model = model_identity(Manifest.read(given.bundle), given.detail, given.precision)
-    return report(batch.run(request_of(given), model, load), given.out, say)
+    with using_cores(given.threads):
+        return report(batch.run(request_of(given), model, load), given.out, say)
 
 
 def say(line: str) -> None:

@@ -22,6 +22,7 @@ HELP = {
     "grow": "Move the outline outward by this many pixels, or if negative, inward.",
     "overwrite": "Replace files in the way that this command did not write.",
     "skip_existing": "Skip outputs that were made from the same input, model and options.",
+    "threads": "How many cores to keep busy. [default: all that this process may use]",
 }
 FINISHING = ("format", "background", "crop", "margin", "type", "threshold", "grow")
 LOADING = ("detail", "device", "precision", "server")
@@ -54,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--detail", type=int, help="The working size. Higher is finer and slower.")
     add("--device", choices=get_args(Device), default="cpu", help="Where the graphs run.")
     add("--precision", choices=get_args(Arithmetic), default="auto", help="As it was exported.")
+    add("--threads", type=int, metavar="N", help=HELP["threads"])
     add("--server", metavar="URL", help="TF Serving's address, for a SavedModel.")
 
 
