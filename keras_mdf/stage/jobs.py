@@ -18,7 +18,7 @@ from .listing import find_files
 from .marks import Mark
 from .ownership import refuse_in_the_way, refuse_other_outputs, require_writable
 from .parallel import parallel_map
-from .video.names import clip_suffix, frame_files, is_clip_name
+from .video.names import clip_suffix, frame_files, is_clip, is_clip_name
 
 STREAM = "-"  # standard input or standard output
 
@@ -42,14 +42,11 @@ class Job(NamedTuple):
     source: str
     output: str
     finish: Finish
+    is_clip: bool
 
     @property
     def name(self) -> str:
         return "standard input" if self.source == STREAM else self.source
-
-    @property
-    def is_clip(self) -> bool:
-        return is_clip_name(PurePath(self.source).name)
 
     @property
     def makes_frames(self) -> bool:
@@ -96,17 +93,16 @@ def assign_outputs(
     if _names_a_file(request.out):
         return [_only_job(list(names), request)]
     finish = photo_finish = request.finish
-    if finish.type in CLIP_TYPES and any(is_clip_name(name.name) for name in names.values()):
+    clips = [is_clip(source) for source in names]
+    if finish.type in CLIP_TYPES and any(clips):
         photo_finish = replace(finish, type=None)
-    finishes = [finish if is_clip_name(name.name) else photo_finish for name in names.values()]
+    finishes = [finish if clip else photo_finish for clip in clips]
     suffixes = [
-        clip_suffix(finish.type, finish.transparent)
-        if is_clip_name(name.name)
-        else f".{photo_finish.picture_type}"
-        for name in names.values()
+        clip_suffix(finish.type, finish.transparent) if clip else f".{photo_finish.picture_type}"
+        for clip in clips
     ]
     outputs = [join(request.out, *name.parts) for name in output_names([*names.values()], suffixes)]
-    return list(map(Job, names, outputs, finishes, strict=False))
+    return list(map(Job, names, outputs, finishes, clips, strict=False))
 
 
 def output_names(names: Sequence[PurePath], suffixes: Sequence[str]) -> list[PurePath]:
@@ -196,7 +192,7 @@ def _only_job(sources: list[str], request: Request) -> Job:
     shown = "standard output" if out == STREAM else out
     if len(sources) != 1:
         raise MDFError(f"{shown}: one file, for {len(sources)} inputs; name a folder")
-    job = Job(sources[0], out, finish)
+    job = Job(sources[0], out, finish, is_clip(sources[0]))
     if out == STREAM:
         if job.is_clip:
             raise MDFError(f"{job.name}: a clip cannot go to standard output; name a file")

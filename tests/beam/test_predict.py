@@ -10,6 +10,7 @@ from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import S3Options
 
 from tests.builders.bucket import Bucket
+from tests.stage.test_batch import animation
 
 MODEL = ROOT / "tests/stored/onnx-1"
 
@@ -70,6 +71,13 @@ def test_beam_replaces_only_outputs_of_the_same_photo_and_format(tmp_path, schem
     save(photo, blocks(1)[0])
     assert "out/a.png: in the way" in said("--background", "blue")
     assert output.read_bytes() == before
+
+
+@pytest.mark.parametrize(("scheme", "cause"), [("", "not clips"), ("bucket://", "an animation")])
+def test_beam_refuses_an_animation(tmp_path, scheme, cause):
+    (tmp_path / "a.gif").write_bytes(animation("GIF"))
+    assert cause in predict(f"{scheme}{tmp_path}/a.gif", tmp_path / "out")
+    assert not list(tmp_path.rglob("*.png"))
 
 
 def test_one_photo_goes_to_a_named_remote_file(tmp_path):

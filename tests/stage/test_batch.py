@@ -297,3 +297,31 @@ def test_an_unreadable_subfolder_is_named_and_fails_the_command(monkeypatch):
     status, lines = predict(".", out="out")
     assert (status, Path("out/cat.png").exists()) == (1, True)
     assert lines[0] == "Error: locked: this folder cannot be read (Permission denied)"
+
+
+def animation(form):
+    """Return a file of three frames, which `blocks` 0 to 2 are."""
+    first, *rest = (Image.fromarray(blocks(seed)[0]) for seed in range(3))
+    return encoded(first, form, save_all=True, append_images=rest, duration=100, lossless=True)
+
+
+@pytest.mark.parametrize("form", ["GIF", "WEBP", "PNG", "AVIF"])
+def test_an_animation_is_refused_where_it_cannot_be_a_clip(form, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(animation(form))))
+    Path("misnamed.jpg").write_bytes(animation(form))
+    status, lines = predict("-", "misnamed.jpg", out="out")
+    assert (status, contents("out")) == (1, {})
+    assert [": an animation, " in line for line in lines] == [True, True]
+    with pytest.raises(MDFError, match="an animation"):
+        FindsRed().cutout(animation(form))
+
+
+def test_a_pillow_image_is_the_frame_that_it_is_at():
+    image = Image.open(io.BytesIO(animation("PNG")))
+    image.seek(2)
+    np.testing.assert_array_equal(255 * FindsRed().predict(image), blocks(2)[1])
+
+
+@pytest.mark.parametrize("form", ["TIFF", "MPO"])
+def test_further_pages_make_no_animation(form):
+    assert read_photo(animation(form)).size == MASK.shape

@@ -6,7 +6,7 @@ from PIL import Image
 
 from keras_mdf import MDFError
 from tests.makers import save
-from tests.stage.test_batch import PHOTO, contents, predict
+from tests.stage.test_batch import PHOTO, animation, contents, predict
 
 pytest.importorskip("av", reason="needs the `video` extra")
 from tests.stage.video.clip_makers import pictures, scenes, write
@@ -65,6 +65,17 @@ def test_a_folder_may_hold_photos_and_clips():
     save(Path("clip.png"), PHOTO)
     predict(".", out="out", type="mov")
     assert sorted(os.listdir("out")) == ["clip.mov", "clip.png"]
+
+
+@pytest.mark.parametrize("form", ["GIF", "WEBP", "PNG"])
+def test_an_animation_is_a_clip_and_a_still_of_its_kind_is_a_photo(form):
+    save(Path(f"in/still.{form}"), PHOTO, form)
+    Path(f"in/moving.{form}").write_bytes(animation(form))
+    assert predict("in", out="out") == (0, ["Wrote 2 of 2 to out"])
+    assert sorted(os.listdir("out")) == ["moving.mp4", "still.png"]
+    assert len(pictures("out/moving.mp4")) == 3
+    with pytest.raises(MDFError, match="a clip is written as"):
+        predict(f"in/moving.{form}", out="x.png")
 
 
 def test_frames_replace_our_earlier_ones_and_no_others():

@@ -29,6 +29,7 @@ SUFFIXES = frozenset(
 )
 # Listed, because some of Pillow's other readers hand the file to an outside program.
 PLUGINS = ("Jpeg", "Png", "WebP", "Tiff", "Bmp", "Avif", "Gif", "Ppm")
+ANIMATION_FORMATS = ("GIF", "WEBP", "PNG", "AVIF")  # MPO and TIFF have frames too, but as pages
 HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 NOT_THIS_FORMAT = (SyntaxError, IndexError, TypeError, struct.error)  # as Pillow's readers say it
 HEADER_BYTES = 4096
@@ -59,6 +60,10 @@ def upright_size(source: Encoded) -> tuple[int, int]:
         return image.size if orientation(image) in SIDEWAYS else image.size[::-1]
 
 
+def is_animation(image: Image.Image) -> bool:
+    return image.format in ANIMATION_FORMATS and getattr(image, "is_animated", False)
+
+
 def orientation(image: Image.Image) -> int:
     """Return the EXIF orientation that the image's pixels have yet to be given."""
     if image.format != "TIFF":  # Pillow's TIFF reader turns them itself
@@ -68,10 +73,12 @@ def orientation(image: Image.Image) -> int:
 
 
 @contextmanager
-def opened(source: Encoded, name: str | None = None, whole: bool = False) -> Iterator[Image.Image]:
+def opened(
+    source: Encoded, name: str | None = None, whole: bool = False, still: bool = False
+) -> Iterator[Image.Image]:
     """Yield the image for its header, or if `whole`, for its pixels too.
 
-    Any failure becomes an `MDFError` that gives `name`.
+    Any failure becomes an `MDFError` that gives `name`. If `still`, so does an animation.
     """
     name = name or ("the image bytes" if isinstance(source, bytes) else os.fspath(source))
     try:
@@ -79,6 +86,11 @@ def opened(source: Encoded, name: str | None = None, whole: bool = False) -> Ite
             file = stream if stream.seekable() else io.BytesIO(stream.read())
             image = _open(file)
             check_size(image.width, image.height)
+            if still and is_animation(image):
+                raise MDFError(
+                    "an animation, where a photo is needed; as a clip, it must be a local file "
+                    f"that ends in .{str(image.format).lower()}"
+                )
             yield _ready_to_load(image, file) if whole else image
     except MemoryError:
         raise

@@ -76,13 +76,16 @@ type PhotoSource = Encoded | IO[bytes] | Image.Image | NDArray[Any] | Photo
 
 
 def read_photo(source: PhotoSource, name: str | None = None) -> Photo:
-    """Read a path, bytes, an open file, a Pillow image or an RGB array. `name` is for errors."""
+    """Read a path, bytes, an open file, a Pillow image or an RGB array. `name` is for errors.
+
+    An animation's file is refused. A Pillow image is the frame that it is at.
+    """
     if isinstance(source, Photo):
         return source
     if isinstance(source, bytearray | memoryview):
         source = bytes(source)
     if isinstance(source, str | bytes | os.PathLike):
-        with opened(source, name, whole=True) as image:
+        with opened(source, name, whole=True, still=True) as image:
             pixels = direct_pixels(image)
             return _upright(photo_from_image(image, pixels), orientation(image))
     if isinstance(source, Image.Image):
