@@ -60,7 +60,7 @@ def fit(
 
     Args:
         data: A folder of photos and labels, a public set's name, or "demo".
-        out: The model folder to write.
+        out: The model folder to write. The report of its training goes beside it.
         preset: The choice of parts to start from. By default, "fast".
         init: A model to fine-tune: a folder, "fast", "accurate", or "shipped" for the preset's.
         weights: The backbone's file, or a `keras.Model` to serve as the backbone.
@@ -182,6 +182,7 @@ def evaluate(
     detail: int | None = None,
     device: Device = "cpu",
     precision: Arithmetic = "auto",
+    threads: int | None = None,
     masks: PathLike | None = None,
     salient: Salient = None,
     allow_partial: bool = False,
@@ -196,9 +197,11 @@ def evaluate(
         maps: A folder of maps named like the photos, to score in place of a model's.
         report: A folder for curves, each photo's scores, and the best and worst cases.
         overwrite: Whether the report may replace files that are in its way.
-        split: The split to score, or "all".
+        split: The split to score, or "all". Photos that the model trained on are left out of any
+            but "train" and "all".
         limit: Score only this many photos, the first by name.
         detail, device, precision: How the model runs; see `load`.
+        threads: How many threads score in all. By default, one for each core.
         masks: The folder of masks, where it lies outside `data`.
         salient: The grey values, ids, colours or class names that mark the object.
         allow_partial: Whether to go on without photos whose files are missing or damaged.
@@ -208,6 +211,8 @@ def evaluate(
     Returns:
         Means over the photos, from 0 to 1, such as `max_f`, `mae`, `iou` and `outline_f`; the
         count of `images`; and whether the set was `partial`, with the count of what was `missing`.
+        `training_photos` counts the scored photos that the model trained on, or is None if it may
+        have and cannot tell; `training_photos_left_out` counts those passed over.
 
     Example:
         >>> keras_mdf.evaluate("my-test-set", model="my-model")["max_f"]
@@ -220,7 +225,9 @@ def evaluate(
     if maps:
         _refuse_model_options(detail, device, precision)
     source = data_source(data, masks, salient, allow_partial, manual_dir, data_dir)
-    chosen = ScoringSet(source, split, _checked_limit(limit), photos=not maps)
+    name = os.fspath(model or "fast")
+    models = {} if maps else {name: model}
+    chosen = ScoringSet(source, split, _checked_limit(limit), not maps, models, threads)
     map_of = chosen.stored_maps(Path(maps)) if maps else None
     if report:
         from .evaluation.report import REPORT_FILES, write_report
@@ -232,7 +239,7 @@ def evaluate(
         load(model, detail=detail, device=device, precision=precision, threads=chosen.threads)
     )
     scores = chosen.kept(chosen.score(map_of))
-    summary = scores.summary() | chosen.record()
+    summary = scores.summary() | chosen.record() | chosen.training_record(name)
     if report:
         with output.writing() as draft:
             write_report(draft, chosen.pairs, scores, map_of, summary)
@@ -252,6 +259,7 @@ def compare(
     detail: int | None = None,
     device: Device = "cpu",
     precision: Arithmetic = "auto",
+    threads: int | None = None,
     masks: PathLike | None = None,
     salient: Salient = None,
     allow_partial: bool = False,
@@ -286,7 +294,7 @@ def compare(
 
     def scoring_set(path: PathLike) -> ScoringSet:
         source = data_source(path, masks, salient, allow_partial, manual_dir, data_dir)
-        return ScoringSet(source, split, _checked_limit(limit), photos=bool(models))
+        return ScoringSet(source, split, _checked_limit(limit), bool(models), models, threads)
 
     def loader(path: PathLike) -> comparison.Loader:
         return lambda threads: load(

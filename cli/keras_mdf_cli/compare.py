@@ -32,6 +32,7 @@ def compare(
     detail: shared.Detail = None,
     device: shared.DeviceOption = "cpu",
     precision: shared.PrecisionOption = "auto",
+    threads: shared.Threads = None,
 ) -> None:
     """Score several models and folders of maps on several sets, in one table.
 
@@ -54,6 +55,7 @@ def compare(
         detail=detail,
         device=device,
         precision=precision,
+        threads=threads,
         masks=masks,
         salient=salient,
         allow_partial=allow_partial,

@@ -30,6 +30,7 @@ def evaluate(
     detail: shared.Detail = None,
     device: shared.DeviceOption = "cpu",
     precision: shared.PrecisionOption = "auto",
+    threads: shared.Threads = None,
 ) -> None:
     """Score a model, or a folder of anyone's maps, against masks.
 
@@ -46,12 +47,18 @@ def evaluate(
         detail=detail,
         device=device,
         precision=precision,
+        threads=threads,
         masks=masks,
         salient=salient,
         allow_partial=allow_partial,
         manual_dir=manual_dir,
         data_dir=data_dir,
     )
-    if not (as_json or scores["partial"]):
-        del scores["partial"], scores["missing"]
+    if not as_json:
+        remarks = "partial", "missing", "training_photos", "training_photos_left_out"
+        scores = {
+            name: "unknown" if value is None else value
+            for name, value in scores.items()
+            if name not in remarks or value != 0
+        }
     print_facts(scores, as_json)

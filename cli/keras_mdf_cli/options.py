@@ -53,6 +53,9 @@ DeviceOption = Annotated[Device, Option(help="Where the network runs.")]
 PrecisionOption = Annotated[
     Arithmetic, Option(help="The arithmetic. `auto` is int8 where that is faster and as good.")
 ]
+Threads = Annotated[
+    int | None, Option(min=1, metavar="N", help="The most threads. [default: one for each core]")
+]
 Detail = Annotated[
     int | None,
     Option(

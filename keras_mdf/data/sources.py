@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -87,9 +88,9 @@ class DataSource:
         return data.without(_problems(data.split(WHOLE)))
 
     def for_scoring(
-        self, split: str = "test", limit: int | None = None, *, photos: bool = True
+        self, split: str = "test", *, photos: bool = True
     ) -> tuple[list[Pair], DataSet]:
-        """Return a split's first pairs by name, and their data set, to hand to `accept`.
+        """Return a split's pairs, sorted by name, and their data set, to hand to `accept`.
 
         Labelling tools often write no test split. The validation split then stands in.
         """
@@ -97,7 +98,7 @@ class DataSource:
         if split == "test" and not data.splits.get("test") and data.splits.get("validation"):
             say(f"{data.name} has no test split, so its validation split is scored")
             split = "validation"
-        return sorted(data.split(split), key=lambda pair: pair.name)[:limit], data
+        return sorted(data.split(split), key=lambda pair: pair.name), data
 
     def for_training(
         self, split: str, seed: int, limit: int | None, most_validation: int
@@ -118,10 +119,30 @@ class DataSource:
             if not self.allow_partial:
                 data.require_complete()
         record = {"name": Path(data.name).resolve().name, "split": split, "limit": limit}
-        record |= self.accept(data)
+        record |= {"public": self.is_named} | self.accept(data)
         if not any(pair.read_mask().values.max() > SALIENT_ABOVE for pair in train):
             raise MDFError(f"{train[0].mask}: it and every other training mask is empty")
+        if not any(map(_shows_object, validation)):
+            moved = _some_with_objects(train, len(validation))
+            train = [pair for pair in train if pair not in moved]
+            validation = [*moved, *validation][:most_validation]
+            remedy = f"{len(moved)} of the training photos join them"
+            say(
+                "No validation photo has both an object and background, so "
+                + (remedy if moved else "they cannot tell a better model from a worse one")
+            )
         return TrainingPairs(train, validation, record, data)
+
+
+def _shows_object(pair: Pair) -> bool:
+    values = pair.read_mask().values
+    return bool(values.min() <= SALIENT_ABOVE < values.max())
+
+
+def _some_with_objects(train: Sequence[Pair], limit: int) -> list[Pair]:
+    """Return a fifth of the pairs that show an object, up to `limit`, but never the only one."""
+    found = list(islice(filter(_shows_object, train), 5 * limit))
+    return found[: max(1, len(found) // 5)] if len(found) > 1 else []
 
 
 def _problems(pairs: Sequence[Pair]) -> dict[Pair, str]:

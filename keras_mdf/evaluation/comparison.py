@@ -12,6 +12,7 @@ from ..stage.arrays import Floats
 from ..stage.errors import MDFError
 from ..stage.files import PathLike, folded
 from ..stage.predicts import Predicts
+from ..store.lineage import plain_name
 from ..store.output_folders import OutputFolder
 from .comparison_tables import COLUMNS, TABLE_FILES, Row, best_of, write_tables
 from .evaluate import ScoringSet, predicted_maps
@@ -50,7 +51,7 @@ def compare(
         }
         results[data] = {name: chosen.kept(scores) for name, scores in scored.items()}
 
-    rows = [row for data in sets for row in _rows(data, results[data], sets[data].record())]
+    rows = [row for data in sets for row in _rows(data, results[data], sets[data])]
     if output:
         with output.writing() as draft:
             write_tables(draft, rows)
@@ -84,9 +85,11 @@ def paired_p(first: Floats, second: Floats) -> float:
     return float(ttest_rel(first, second).pvalue)
 
 
-def _rows(data: str, named: Mapping[str, Scores], record: Row) -> list[Row]:
+def _rows(data: str, named: Mapping[str, Scores], chosen: ScoringSet) -> list[Row]:
+    record = chosen.record()
     rows = [
-        {"data": data, "model": name} | scores.summary() | record for name, scores in named.items()
+        {"data": data, "model": name} | scores.summary() | record | chosen.training_record(name)
+        for name, scores in named.items()
     ]
     for key in COLUMNS:
         values = [scores.per_photo(key) for scores in named.values()]
@@ -100,7 +103,7 @@ def _folder_for_each_set(folder: Path, sets: Mapping[str, ScoringSet]) -> dict[s
     """Return the subfolder named after each set. One folder serves all if no name is shared."""
     folders = {}
     for data in sets:
-        named = [path for path in folder.glob("*") if _plain(path.name) == _plain(data)]
+        named = [path for path in folder.glob("*") if plain_name(path.name) == plain_name(data)]
         folders[data] = named[0] if named else folder
     holders: dict[str, str] = {}
     for data in (data for data in sets if folders[data] == folder):
@@ -118,8 +121,3 @@ def _figure_names(names: Sequence[str]) -> dict[str, str]:
     if len(set(map(folded, stems))) < len(stems):
         stems = [f"{number}-{stem}" for number, stem in enumerate(stems, start=1)]
     return {name: f"curves-{stem}.png" for name, stem in zip(names, stems, strict=True)}
-
-
-def _plain(name: str) -> str:
-    """Return a set's name so that `dut_omron` and `DUT-OMRON` are alike."""
-    return folded(name).replace("_", "-")

@@ -38,9 +38,9 @@ def write_tables(folder: Path, rows: Sequence[Row]) -> None:
 
 
 def markdown(rows: Sequence[Row]) -> str:
-    sets = {_as_markdown(data): note for data, note in _sets(rows).items()}
+    sets = {as_markdown(data): note for data, note in _sets(rows).items()}
     head = ["Model", *(f"{data} {title}" for data in sets for title in COLUMNS.values())]
-    body = [[_as_markdown(name), *cells] for name, cells in _cells(rows, "**{}**", "{}†").items()]
+    body = [[as_markdown(name), *cells] for name, cells in _cells(rows, "**{}**", "{}†").items()]
     widths = [max(map(len, column)) for column in zip(head, *body, strict=True)]
     rule = ["-" * width for width in widths]
     lines = [
@@ -69,10 +69,18 @@ def latex(rows: Sequence[Row]) -> str:
 
 def _sets(rows: Sequence[Row]) -> dict[str, str]:
     """Return each data set's name, and a note of how much of it was scored."""
-    return {
-        row["data"]: f"{row['images']} photos{', partial' if row['partial'] else ''}"
-        for row in rows
-    }
+    notes = {}
+    for row in rows:
+        trained = [other["training_photos"] for other in rows if other["data"] == row["data"]]
+        remarks = {
+            f"{row['images']} photos": True,
+            "partial": row["partial"],
+            "without training photos": row["training_photos_left_out"],
+            "with training photos": any(trained),
+            "maybe with training photos": None in trained and not any(trained),
+        }
+        notes[row["data"]] = ", ".join(remark for remark, holds in remarks.items() if holds)
+    return notes
 
 
 def _cells(rows: Sequence[Row], as_best: str, as_noise: str) -> dict[str, list[str]]:
@@ -87,7 +95,7 @@ def _cells(rows: Sequence[Row], as_best: str, as_noise: str) -> dict[str, list[s
     return cells
 
 
-def _as_markdown(name: str) -> str:
+def as_markdown(name: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|~&$#!]", r"\\\g<0>", printable(name))
 
 

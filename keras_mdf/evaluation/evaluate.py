@@ -6,15 +6,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..data.masks import read_map
-from ..data.pairs import Pair, match, named_images, shape_problem
+from ..data.pairs import Pair, shape_problem
 from ..data.sources import DataSource
+from ..data.splits import WHOLE
 from ..progress import track
 from ..stage.arrays import Pixels, to_bytes
 from ..stage.errors import MDFError, explain
+from ..stage.files import PathLike
 from ..stage.parallel import cores, parallel_map, share_cores
 from ..stage.predicts import Predicts
+from ..store.lineage import Lineage
+from ..store.model_folder import locate
 from .metrics import MOST_PIXELS, MapScore, Scores, score_map
+from .stored_maps import StoredMaps
+from .training_photos import TrainingPhotos
 
 type MapSource = Callable[[Pair], Pixels]
 PIXELS_AT_ONCE = 2 * MOST_PIXELS
@@ -29,45 +34,38 @@ def predicted_maps(predictor: Predicts) -> MapSource:
     return lambda pair: to_bytes(predictor.predict(pair.read_photo()))
 
 
-class StoredMaps:
-    """The maps in a folder, found by the names of the photos."""
-
-    def __init__(self, folder: Path, pairs: Sequence[Pair]) -> None:
-        maps = named_images(folder)
-        photos = [(pair.name, pair.photo) for pair in pairs]
-        by_photo = {found.photo: found.mask for found in match(photos, maps).pairs}
-        # Where there are no photos, the pairs bear the masks' names, such as `cat_mask`.
-        by_mask = {found.mask: found.photo for found in match(maps, photos).pairs}
-        found = by_mask | by_photo
-        self.paths = {pair: found[pair.photo] for pair in pairs if pair.photo in found}
-        self.missing = {
-            pair: f"{pair.name} has no map in {folder}" for pair in pairs if pair not in self.paths
-        }
-        if not self.paths:
-            raise MDFError(f"{folder}: holds no map named like a mask, such as {pairs[0].name}.png")
-
-    def __call__(self, pair: Pair) -> Pixels:
-        return read_map(self.paths[pair])
-
-
 class ScoringSet:
     """The pairs of a data set on which maps are scored. Every model is scored on the same ones.
 
     A pair that cannot be scored is an error, or where a partial copy is allowed, drops out.
+    Photos that any of the named `models` trained on are left out. `threads` is for all photos.
     """
 
-    def __init__(self, source: DataSource, split: str, limit: int | None, photos: bool) -> None:
+    def __init__(
+        self,
+        source: DataSource,
+        split: str,
+        limit: int | None,
+        photos: bool,
+        models: Mapping[str, PathLike | None] | None = None,
+        threads: int | None = None,
+    ) -> None:
+        if threads is not None and threads < 1:
+            raise MDFError(f"threads must be at least 1, not {threads}")
         self.source = source
-        self.pairs, self.data = source.for_scoring(split, limit, photos=photos)
+        pairs, self.data = source.for_scoring(split, photos=photos)
+        lineages = {name: Lineage.read(locate(path)) for name, path in (models or {}).items()}
+        self._training_photos = TrainingPhotos(lineages, self.data)
+        self.pairs = self._training_photos.choose(pairs, split, limit, threads)
         self.inputs = [path for pair in self.pairs for path in (pair.photo, pair.mask)]
-        problems = zip(self.pairs, parallel_map(shape_problem, self.pairs), strict=False)
+        problems = zip(self.pairs, parallel_map(shape_problem, self.pairs, threads), strict=False)
         self._leave_out({pair: cause for pair, cause in problems if cause} if photos else {})
         fit_in_memory = max(1, PIXELS_AT_ONCE // max(map(_pixel_count, self.pairs)))
-        self.workers = min(share_cores(len(self.pairs))[0], fit_in_memory)
-        self.threads = cores() // self.workers
+        self.workers = min(share_cores(len(self.pairs))[0], fit_in_memory, threads or len(pairs))
+        self.threads = (threads or cores()) // self.workers
 
     def stored_maps(self, folder: Path) -> MapSource:
-        stored = StoredMaps(folder, self.pairs)
+        stored = StoredMaps(folder, self.pairs, self.data.split(WHOLE))
         self.inputs += stored.paths.values()
         self._leave_out(stored.missing)
         return stored
@@ -95,6 +93,9 @@ class ScoringSet:
 
     def record(self) -> dict[str, Any]:
         return self.source.accept(self.data)
+
+    def training_record(self, model: str | None) -> dict[str, Any]:
+        return self._training_photos.record(model, self.pairs)
 
     def _leave_out(self, problems: Mapping[Pair, str]) -> None:
         self.data = self.data.without(problems)

@@ -21,6 +21,7 @@ from ..stage.maps.coherence import Coherence
 from ..stage.maps.fusion import Fusion
 from ..stage.settings import Settings
 from .cache import cache_folder, made_once
+from .lineage import Lineage
 from .model_folder import WEIGHTS_FILE, backbone_of, locate, own_backbone_name, read_model_manifest
 from .pretrained import backbone_file, is_published
 from .tensor_files import read_tensors, write_tensors
@@ -64,7 +65,13 @@ def load_model(model: PathLike | None = None) -> MDF:
         names = name_some(sorted({name for name, _ in unfit}))
         raise MDFError(f"{folder / WEIGHTS_FILE}: does not fit the model's settings: {names}")
     assign_weights(loaded, stored)
+    loaded.lineage = Lineage.read(folder)
     return loaded
+
+
+def lineage_of(model: MDF) -> Lineage:
+    """Return what a model from `load_model` has learnt from. A new one has learnt nothing."""
+    return getattr(model, "lineage", Lineage())
 
 
 def assign_weights(model: MDF, weights: Tensors) -> None:

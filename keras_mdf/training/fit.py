@@ -13,8 +13,10 @@ from ..runtime.repeatable import repeatable
 from ..stage.arrays import Tensors
 from ..stage.fingerprints import fingerprint
 from ..store.folders import claim, new_folder
+from ..store.lineage import Lineage
 from ..store.model_folder import WEIGHTS_FILE, backbone_of, copy_model, read_model_manifest
-from ..store.models import assign_weights, backbone_source, build_model, write_model
+from ..store.models import assign_weights, backbone_source, build_model, lineage_of, write_model
+from ..store.tables import write_csv
 from ..store.tensor_files import read_tensors
 from .batches import Album
 from .choices import Plan
@@ -48,9 +50,10 @@ def fit(data: TrainingData, plan: Plan, out: Path, overwrite: bool = False) -> F
     with claim(out, "model", overwrite):
         if plan.init is None:
             backbone = backbone_source(plan.settings, plan.weights)
-            return _train(data, plan, backbone, {}, out, overwrite)
+            return _train(data, plan, backbone, {}, Lineage(), out, overwrite)
         backbone = backbone_of(plan.init, read_model_manifest(plan.init))
-        return _train(data, plan, backbone, read_tensors(plan.init / WEIGHTS_FILE), out, overwrite)
+        weights = read_tensors(plan.init / WEIGHTS_FILE)
+        return _train(data, plan, backbone, weights, Lineage.read(plan.init), out, overwrite)
 
 
 def finish(
@@ -62,7 +65,7 @@ def finish(
     weights = {name: variable.numpy() for name, variable in model.trained_variables().items()}
     with claim(out, "model", overwrite):
         backbone = backbone_source(settings, model.backbone)
-        return _train(data, plan, backbone, weights, out, overwrite, head=False)
+        return _train(data, plan, backbone, weights, lineage_of(model), out, overwrite, head=False)
 
 
 def _train(
@@ -70,6 +73,7 @@ def _train(
     plan: Plan,
     backbone: Path,
     weights: Tensors,
+    lineage: Lineage,
     out: Path,
     overwrite: bool,
     head: bool = True,
@@ -91,6 +95,8 @@ def _train(
 
     content = [[pair.content() for pair in pairs] for pairs in (data.train, data.validation)]
     teacher = plan.teacher and read_model_manifest(plan.teacher).weights_sha256
+    if plan.teacher:
+        lineage |= Lineage.read(plan.teacher)
     start = fingerprint(*weights.values())
     with repeatable(schedule.seed):
         model = build_model(settings, backbone)
@@ -104,7 +110,7 @@ def _train(
                 run.train_on_regions(head)
             if settings.outline and schedule.outline_epochs:
                 run.train_outline_pass()
-            return _save(run, backbone, teacher, out, overwrite)
+            return _save(run, backbone, teacher, lineage, out, overwrite)
 
 
 def _albums(data: TrainingData, plan: Plan) -> tuple[Album, Album]:
@@ -114,12 +120,16 @@ def _albums(data: TrainingData, plan: Plan) -> tuple[Album, Album]:
     return Album(train, shapes, composites, thin), Album(validation, shapes)
 
 
-def _save(run: Run, backbone: Path, teacher: Any, out: Path, overwrite: bool) -> Fitted:
+def _save(
+    run: Run, backbone: Path, teacher: Any, lineage: Lineage, out: Path, overwrite: bool
+) -> Fitted:
     """Save the new model, or the starting one again if the new one validates worse."""
     before, after, data = run.before, run.after(), run.data
     kept_start = before is not None and after.is_worse_than(before)
     scores = (before if before and kept_start else after).scores.summary()
     start_scores = before.scores.summary() if before else None
+    if not kept_start:
+        lineage = lineage.after_training(data.record, [pair.photo for pair in data.train])
     record = {
         "keras_mdf": __version__,
         "data": data.record | {"train": len(data.train), "validation": len(data.validation)},
@@ -129,14 +139,17 @@ def _save(run: Run, backbone: Path, teacher: Any, out: Path, overwrite: bool) ->
         "kept_start": kept_start,
         "start_validation": start_scores,
         "validation": scores,
+        **lineage.after_validation(pair.photo for pair in data.validation).record(),
     }
     with new_folder(out, "model", overwrite) as draft:
         if run.init and kept_start:
             copy_model(run.init, draft, record)
         else:
             write_model(draft, run.model, backbone, run.coherence, run.fusion, record)
-        trials = {"Before": before, "After": after} if before else {"Map": after}
-        write_report(draft, run.history, run.scored_photos.shots, trials)
+        if run.history:
+            write_csv(draft / "history.csv", run.history)
+    trials = {"Before": before, "After": after} if before else {"Map": after}
+    write_report(out, run.history, run.scored_photos.shots, trials)
     if kept_start:
         say(f"Training did not improve the model, so {out} holds the starting model")
     if before and (doubt := after.doubt(before)):

@@ -1,4 +1,4 @@
-"""What a model folder shows of its training: the learning curves, and maps before and after."""
+"""The report beside a model folder: the learning curves, and maps before and after."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,21 +9,22 @@ from matplotlib.ticker import MaxNLocator
 
 from ..evaluation.report import save_figure
 from ..stage.images.photos import resize
-from ..store.tables import write_csv
+from ..store.report_folder import report_beside
 from .loop import History
 from .shots import StoredShot
 from .validation import SHOWN, Trial
 
 THUMBNAIL_SIDE = 320
+CURVES_FILE, SHEET_FILE = "learning_curves.png", "before_after.png"
 
 
 def write_report(
-    folder: Path, history: History, shots: Sequence[StoredShot], trials: Mapping[str, Trial]
+    model: Path, history: History, shots: Sequence[StoredShot], trials: Mapping[str, Trial]
 ) -> None:
-    if history:
-        write_csv(folder / "history.csv", history)
-        save_figure(_curves(history), folder / "curves.png")
-    save_figure(_sheet(shots[:SHOWN], trials), folder / "before_after.png")
+    with report_beside(model, (CURVES_FILE, SHEET_FILE)) as draft:
+        if history:
+            save_figure(_curves(history), draft / CURVES_FILE)
+        save_figure(_sheet(shots[:SHOWN], trials), draft / SHEET_FILE)
 
 
 def _curves(history: History) -> Figure:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..evaluation.metrics import MapScore, Scores, score_map
+from ..evaluation.regression import is_regression
 from ..stage.arrays import Floats, Pixels, to_bytes
 from ..stage.parallel import parallel_map
 from .shots import Shot
 
 SHOWN = 8  # maps kept for the before-and-after sheet
 LEAST_TO_TELL = 10  # validation photos
-DECIDING = ("max_f", "iou")
 
 type Mapped = tuple[int, Shot, Floats]
 """A validation photo's number, the photo, and its map."""
@@ -38,8 +38,7 @@ class Trial:
         return cls(Scores(scores), list(maps[:SHOWN]))
 
     def is_worse_than(self, other: Trial) -> bool:
-        ours, theirs = self.scores.summary(), other.scores.summary()
-        return any(ours[name] < theirs[name] for name in DECIDING)
+        return is_regression(self.scores, other.scores)
 
     def draws_worse_than(self, other: Trial) -> bool:
         """Whether the IoU is lower by more than its standard error."""

@@ -83,13 +83,31 @@ def test_huge_photos_are_scored_one_at_a_time(block_data, monkeypatch):
     assert evaluate.ScoringSet(data_source(block_data), "test", None, True).workers == 1
 
 
+@pytest.mark.parametrize("threads", [1, 6])
+def test_threads_are_shared_among_the_photos(block_data, tmp_path, monkeypatch, threads):
+    each, load = [], keras_mdf.load
+
+    def watched(model, **options):
+        each.append(options["threads"])
+        return load(model, **options)
+
+    monkeypatch.setattr(evaluate, "share_cores", lambda photos: (3, 1))
+    monkeypatch.setattr("keras_mdf.runtime.loading.load", watched)
+    options = block_data, "--model", STORED_BUNDLE, "--limit", 2, "--threads", threads
+    run("evaluate", *options)
+    run("compare", *options, "--out", tmp_path)
+    assert each == [{1: 1, 6: 2}[threads]] * 2
+
+
 @pytest.fixture
 def maps(tmp_path):
     for seed, name in enumerate(["=cmd()", "$\\bad{$", "plain"]):
         photo, mask = blocks(seed)
         save(tmp_path / f"set/images/{name}.png", photo)
         save(tmp_path / f"set/masks/{name}_mask.png", mask)
-        save(tmp_path / f"maps/{name}.png", np.roll(mask, 2 * seed, axis=0).repeat(2, 0))
+        save(
+            tmp_path / f"maps/{name}.png", np.roll(mask, 2 * seed, axis=0).repeat(2, 0).repeat(2, 1)
+        )
     return "evaluate", tmp_path / "set", "--maps", tmp_path / "maps", "--json"
 
 
@@ -133,7 +151,12 @@ def test_a_report_replaces_its_own_files_and_others_only_on_request(maps, tmp_pa
 
 @pytest.mark.parametrize(
     ("given", "cause"),
-    [({"limit": -1}, "at least 1"), ({"detail": 9}, "apply to a model"), ({"model": "a"}, "both")],
+    [
+        ({"limit": -1}, "at least 1"),
+        ({"threads": 0}, "at least 1"),
+        ({"detail": 9}, "apply to a model"),
+        ({"model": "a"}, "both"),
+    ],
 )
 def test_no_argument_is_ignored(given, cause, block_data):
     with pytest.raises(MDFError, match=cause):

@@ -48,7 +48,9 @@ def test_the_fast_preset_adapts_and_finds_the_object(grid_model):
     assert np.abs(read_tensors(grid_model / "weights.safetensors")["update_expand.up"]).max() > 0
     with (grid_model / "history.csv").open() as file:
         assert [row["phase"] for row in csv.DictReader(file)] == ["adaptation"] * 2 + ["outline"]
-    assert {path.name for path in grid_model.glob("*.png")} == {"curves.png", "before_after.png"}
+    assert not list(grid_model.rglob("*.png"))
+    report = grid_model.with_name("grid-report").glob("*.png")
+    assert {path.name for path in report} == {"learning_curves.png", "before_after.png"}
 
 
 def test_a_stopped_run_ends_as_an_unbroken_one(grid_fit, grid_model, tmp_path, monkeypatch):

@@ -14,6 +14,8 @@ from keras_mdf.evaluation.metrics import Scores, score_map
 from keras_mdf.stage.arrays import to_bytes
 from keras_mdf.stage.files import sha256
 from keras_mdf.stage.images.photos import Photo
+from keras_mdf.stage.manifest import Manifest
+from keras_mdf.store.lineage import Lineage
 from keras_mdf.training.feature_cache import FeatureCache, Group
 from keras_mdf.training.targets import region_targets
 from tests.conftest import QUICK
@@ -55,7 +57,7 @@ def test_a_model_is_replaced_only_on_request_and_added_files_stay(tiny_fit, tiny
     run(*tiny_fit, "--out", out, "--overwrite", "--no-refiner")
     assert not json.loads((out / "manifest.json").read_text())["settings"]["refiner"]
     assert (out / "notes.txt").read_text() == "mine"
-    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+    assert {path.name for path in tmp_path.iterdir()} == {"model", "model-report"}
 
 
 def test_empty_and_full_masks_train(backbone_file, tmp_path):
@@ -121,6 +123,31 @@ def test_fine_tuning_starts_from_the_given_model(tiny_model, block_data, tmp_pat
         for model in (tiny_model, tmp_path / "tuned")
     )
     assert max(np.abs(after[name].numpy() - before[name].numpy()).max() for name in before) < 1e-3
+
+
+def test_a_model_is_scored_on_the_photos_that_it_held_out(tiny_model, block_data):
+    scores = keras_mdf.evaluate(block_data, tiny_model)
+    assert (scores["images"], scores["training_photos_left_out"]) == (2, 10)
+
+
+@pytest.mark.usefixtures("_any_result_is_kept")
+def test_terms_and_photos_pass_to_tuned_and_finished_models_and_bundles(tiny_model, tmp_path):
+    start = shutil.copytree(tiny_model, tmp_path / "start")
+    manifest = Manifest.read(start)
+    replace(manifest, record=manifest.record | {"terms": ["For research."]}).write(start)
+    data = write_blocks(tmp_path / "data", 4, first=20)
+    tuned = keras_mdf.fit(data, tmp_path / "tuned", init=start, epochs=1, refiner=False)
+    loaded = keras_mdf.load_model(tuned)
+    finished = keras_mdf.finish(loaded, data, tmp_path / "finished")
+    bundle = keras_mdf.export(finished, out=tmp_path / "bundle")
+    for made in (tuned, finished, bundle):
+        lineage = Lineage.read(made.folder)
+        assert (lineage.terms, len(lineage.trained), len(lineage.held_out)) == (
+            {"For research."},
+            13,
+            3,
+        )
+    assert "For research." in (bundle.folder / "README.md").read_text()
 
 
 def test_the_cache_is_keyed_by_photo_mask_settings_and_backbone():
