@@ -9,6 +9,7 @@ from keras_mdf.runtime.agreement import Difference
 from keras_mdf.stage.files import PathLike, sha256
 from keras_mdf.stage.manifest import Kind
 from keras_mdf.store.folders import new_folder, next_version, stored_kind
+from keras_mdf.store.lineage import Lineage
 from keras_mdf.store.model_folder import locate, read_model_manifest
 from keras_mdf.store.models import load_model
 
@@ -48,7 +49,8 @@ def export(
             f"{folder}: a standalone graph needs a `fast` or `accurate` model with its edge refiner"
         )
     settings = source.settings if detail is None else replace(source.settings, detail=detail)
-    record = source.record | {"exported_by": __version__, "precision": precision}
+    record = source.record | Lineage.read(folder).record()
+    record |= {"exported_by": __version__, "precision": precision}
     manifest = replace(source, kind=kind, settings=settings, files={}, record=record)
 
     adding = bundle_format == "savedmodel" and stored_kind(out) == kind

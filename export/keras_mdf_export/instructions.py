@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from keras_mdf.evaluation.comparison_tables import as_markdown
 from keras_mdf.stage.files import write_bytes
 from keras_mdf.stage.manifest import Kind, Manifest
 
@@ -100,8 +101,11 @@ printf '{{"instances": [{{"b64": "%s"}}]}}' "$(base64 < photo.jpg | tr -d '\\n')
 
 
 def write_readme(manifest: Manifest, folder: Path) -> None:
-    text = (
-        "# Salient object detection\n\n"
+    text = "# Salient object detection\n\n"
+    if terms := manifest.record.get("terms"):
+        listed = "".join(f"- {as_markdown(sentence)}\n" for sentence in terms)
+        text += f"This model learnt from data with **terms of use**:\n\n{listed}\n"
+    text += (
         "Exported by keras-mdf; `manifest.json` describes the model. Run these in this folder.\n"
         "Those that install use [uv](https://docs.astral.sh/uv/).\n\n"
     )
