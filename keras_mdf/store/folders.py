@@ -11,11 +11,10 @@ from filelock import Timeout
 
 from ..stage.errors import MDFError, name_some
 from ..stage.files import hidden_sibling, remove
-from ..stage.fingerprints import fingerprint
 from ..stage.listing import is_hidden
 from ..stage.manifest import MANIFEST_FILE, Kind
 from ..stage.ownership import require_writable
-from .cache import cache_folder, lock
+from .cache import lock
 from .output_folders import LIST_FILE, OutputFolder, checksums, read_list, write_list
 
 FIRST_RELEASE_STAGE = (
@@ -52,14 +51,13 @@ def stored_kind(folder: Path) -> str | None:
 @contextmanager
 def claim(folder: Path, kind: Kind, overwrite: bool) -> Iterator[None]:
     """Check the destination and hold it for a long job, so that a rival is refused at its start."""
+    check_destination(folder, kind, overwrite)
+    real = folder.resolve()
     with ExitStack() as stack:
         try:
-            stack.enter_context(lock(_lock_name(folder)).acquire(blocking=False))
+            stack.enter_context(_locked(real.parent, real.name, wait=False))
         except Timeout:
             raise MDFError(f"{folder}: another command is writing it; write elsewhere") from None
-        except OSError:  # a read-only cache: the rival is refused when it comes to save
-            pass
-        check_destination(folder, kind, overwrite)
         yield
 
 
@@ -87,7 +85,7 @@ def next_version(folder: Path, kind: Kind, overwrite: bool) -> Iterator[Path]:
 
     Rivals take turns. The earlier versions stay, and an edited file needs `overwrite`.
     """
-    with lock(_lock_name(folder)):
+    with _locked(folder, "version", wait=True):
         out = _as_output(folder, kind, overwrite)
         out.check(name for name in _own_names(out) if not name.partition("/")[0].isdecimal())
         with out.writing(outdated=lambda name: name.startswith("stage/")) as draft:
@@ -131,8 +129,12 @@ def _carry_over(old: Path, new: Path) -> None:
 def _as_output(folder: Path, kind: Kind, overwrite: bool = False) -> OutputFolder:
     if (folder / LIST_FILE).exists() or stored_kind(folder) != kind:
         return OutputFolder(folder, kind, overwrite)
-    names = [MANIFEST_FILE, *_stored_manifest(folder).get("files", {})]
+    stored = _stored_manifest(folder)
+    names, record = [MANIFEST_FILE, *stored.get("files", {})], stored.get("record", {})
     names += ["history.csv"] if kind == "model" else ["README.md"]
+    # A record with these keys is from when `fit` drew its report inside the model folder.
+    if kind == "model" and "kept_start" in record and "photos" not in record:
+        names += ["curves.png", "before_after.png"]
     if kind in ("onnx", "savedmodel"):
         modules = [f"stage/mdf_stage/{name}.py" for name in FIRST_RELEASE_STAGE.split()]
         names += ["stage/pyproject.toml", *modules]
@@ -151,5 +153,15 @@ def _stored_manifest(folder: Path) -> dict[str, Any]:
     return {}
 
 
-def _lock_name(folder: Path) -> Path:
-    return cache_folder("runs") / fingerprint(os.path.normcase(folder.resolve()))
+@contextmanager
+def _locked(place: Path, name: str, wait: bool) -> Iterator[None]:
+    """Hold a lock file in `place`. Rivals share the destination, but may not share a cache."""
+    guard = lock(place / f"{name}.keras-mdf")
+    with guard.acquire(blocking=wait):
+        try:
+            yield
+        finally:
+            # It is deleted while held: filelock makes a rival that had opened it try again.
+            if guard.lock_counter == 1:
+                with suppress(OSError):  # Windows deletes no open file
+                    os.unlink(guard.lock_file)

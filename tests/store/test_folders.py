@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
@@ -84,13 +84,43 @@ def test_a_new_version_leaves_the_earlier_ones_and_an_edited_readme(tmp_path):
 
 
 @pytest.mark.parametrize("overwrite", [False, True])
-def test_a_rival_is_refused_at_its_start(tmp_path, overwrite):
+def test_a_rival_is_refused_at_its_start_whatever_its_cache(tmp_path, overwrite, monkeypatch):
     out = tmp_path / "model"
     with claim(out, "onnx", overwrite), ThreadPoolExecutor(1) as pool:
+        monkeypatch.setenv("KERAS_MDF_CACHE", str(tmp_path / "other-cache"))
         rival = pool.submit(write, out, ["weights"], "rival", overwrite=overwrite)
         assert "another command is writing it" in str(rival.exception())
         write(out, ["weights"], "first", overwrite=overwrite)
-    assert held(out) == {"weights": "first"}
+    assert (held(out), os.listdir(tmp_path)) == ({"weights": "first"}, ["model"])
+
+
+def test_new_versions_take_turns_whatever_their_caches(tmp_path, monkeypatch):
+    out, kind = tmp_path / "served", "savedmodel"
+    write(out, ["1/model.pb"], kind=kind)
+
+    def rival():
+        with next_version(out, kind, overwrite=False):
+            return sorted(held(out))
+
+    with ThreadPoolExecutor(1) as pool, next_version(out, kind, overwrite=False) as draft:
+        monkeypatch.setenv("KERAS_MDF_CACHE", str(tmp_path / "other-cache"))
+        seen = pool.submit(rival)
+        assert not wait([seen], timeout=0.3).done
+        fill(draft, ["2/model.pb"])
+    assert "2/model.pb" in seen.result()
+    assert sorted(held(out)) == ["1/model.pb", "2/model.pb"]
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_an_older_models_sheet_of_photos_goes_with_it(tmp_path, listed):
+    out = tmp_path / "model"
+    with new_folder(out, "model", overwrite=False) as draft:
+        fill(draft, ["before_after.png", "curves.png"])
+        shutil.copy(ROOT / "tests/stored/model-2/manifest.json", draft)
+    if not listed:
+        (out / LIST_FILE).unlink()
+    write(out, ["weights"], kind="model", overwrite=True)
+    assert held(out) == {"weights": "ours"}
 
 
 def test_a_rival_with_another_cache_wins_whole_even_at_the_last_moment(tmp_path, monkeypatch):
