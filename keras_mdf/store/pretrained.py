@@ -47,10 +47,15 @@ def is_published(backbone: str, checksum: str) -> bool:
 def _from_hub(published: Published) -> Path:
     with environment_defaults(HF_HUB_DISABLE_TELEMETRY="1"):
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub.errors import LocalEntryNotFoundError
 
         # Asking the hub for a file that is already here would reach the network for nothing.
         place = published.repository, published.path
         if isinstance(cached := try_to_load_from_cache(*place, revision=published.revision), str):
             return Path(cached)
         say(f"Downloading {published.repository} ({published.megabytes} MB, once)")
-        return Path(hf_hub_download(*place, revision=published.revision))
+        try:  # the files are public, so the user's token stays at home
+            return Path(hf_hub_download(*place, revision=published.revision, token=False))
+        except LocalEntryNotFoundError as error:  # its own text is about the cache
+            cause = explain(error.__cause__ or error)
+            raise MDFError(f"no network connection to the Hugging Face hub: {cause}") from error
