@@ -3,8 +3,10 @@
 import base64
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import unquote_to_bytes
+from urllib.request import getproxies, proxy_bypass
 
 from ..errors import MDFError
 
@@ -47,6 +49,18 @@ class Address:
             authorization = f"Basic {base64.b64encode(login).decode()}"
         host = f"{found['host']}:{found['port']}" if found["port"] else found["host"]
         return cls(found["scheme"].lower(), host, (found["path"] or "").rstrip("/"), authorization)
+
+    def proxy(self) -> Address | None:
+        """Return the proxy in `HTTP_PROXY` or `HTTPS_PROXY`, unless `NO_PROXY` has this host."""
+        text = getproxies().get(self.scheme)
+        bare_host = re.sub(r"^\[(.*)].*", r"\1", self.host)  # NO_PROXY has `::1`, not `[::1]:80`
+        if not text or proxy_bypass(self.host) or proxy_bypass(bare_host):
+            return None
+        with suppress(MDFError):
+            proxy = Address.parse(text if "://" in text else f"http://{text}")
+            if proxy.scheme.startswith("http"):
+                return proxy
+        raise MDFError(f"{self.scheme.upper()}_PROXY must have the form http://host:port")
 
     @property
     def headers(self) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
@@ -14,6 +15,11 @@ from ..parallel import MOST_PHOTOS_AT_ONCE
 from .address import Address
 
 MODEL_NAME = "mdf"
+# A model as TF Serving's REST addresses name it, with every part optional.
+MODEL_PATH = re.compile(
+    r"(/v1/models)?(/+(?P<name>.+?))??"
+    r"(/versions/(?P<version>[0-9]{1,18})|/labels/(?P<label>[^/]+))?"
+)
 CONNECT_SECONDS = 5.0
 BUSY_STATUSES = (429, 502, 503)
 TOO_LARGE_STATUS, DEADLINE_STATUS = 413, 504
@@ -26,12 +32,15 @@ class TransientError(MDFError):
     """The server is down or busy, so another try may succeed."""
 
 
-def call_rest(address: Address, timeout: float, signature: str, inputs: Strings) -> Strings:
+def call_rest(
+    address: Address, proxy: Address | None, timeout: float, signature: str, inputs: Strings
+) -> Strings:
     base = str(address).removesuffix(":predict")
     model = base if "/v1/models/" in base else f"{base}/v1/models/{MODEL_NAME}"
     columns = {name: [{"b64": base64.b64encode(value).decode()}] for name, value in inputs.items()}
+    route = f" through the proxy {proxy}" if proxy else ""
     try:
-        response = _pool(os.getpid()).request(
+        response = _pool(proxy, os.getpid()).request(
             "POST",
             f"{model}:predict",
             json={"signature_name": signature, "inputs": columns},
@@ -41,9 +50,9 @@ def call_rest(address: Address, timeout: float, signature: str, inputs: Strings)
     except urllib3.exceptions.ReadTimeoutError as error:
         raise PhotoError(f"no answer within {timeout:g} s") from error
     except urllib3.exceptions.HTTPError as error:
-        raise TransientError(f"cannot be reached ({error.__cause__ or error})") from error
+        raise TransientError(f"cannot be reached{route} ({error.__cause__ or error})") from error
     if response.status != 200:
-        raise _refusal(response.status, response.data)
+        raise _refusal(response.status, response.data, route)
     try:
         return {
             name: value.encode() if isinstance(value, str) else base64.b64decode(value["b64"])
@@ -53,11 +62,11 @@ def call_rest(address: Address, timeout: float, signature: str, inputs: Strings)
         raise MDFError("its answer is not TF Serving's for this model") from error
 
 
-def _refusal(status: int, body: bytes) -> MDFError:
+def _refusal(status: int, body: bytes, route: str) -> MDFError:
     try:
-        text = f"status {status}: {json.loads(body)['error']}"
+        text = f"status {status}{route}: {json.loads(body)['error']}"
     except ValueError, KeyError, TypeError:
-        text = f"status {status}: {body[:200].decode(errors='replace')}"
+        text = f"status {status}{route}: {body[:200].decode(errors='replace')}"
     if status == DEADLINE_STATUS:  # the same photo would take as long again
         return PhotoError(
             f"the photo took longer than the server allows ({text}); start the server with a "
@@ -78,7 +87,11 @@ def call_grpc(address: Address, timeout: float, signature: str, inputs: Strings)
 
     from .serving_messages import predict_request
 
-    request = predict_request(address.path.strip("/") or MODEL_NAME, signature, inputs)
+    model = MODEL_PATH.fullmatch(address.path)
+    assert model  # any path will do for a name
+    request = predict_request(
+        model["name"] or MODEL_NAME, signature, inputs, model["version"], model["label"]
+    )
     try:
         answer = _stub(address, os.getpid()).Predict(
             request, timeout=timeout, metadata=tuple(address.headers.items())
@@ -94,8 +107,12 @@ def call_grpc(address: Address, timeout: float, signature: str, inputs: Strings)
 
 # Connections are kept for each process: a forked child on its parent's would read its answers.
 @cache
-def _pool(_process: int) -> urllib3.PoolManager:
-    return urllib3.PoolManager(maxsize=MOST_PHOTOS_AT_ONCE, retries=False)
+def _pool(proxy: Address | None, _process: int) -> urllib3.PoolManager:
+    options: dict[str, Any] = {"maxsize": MOST_PHOTOS_AT_ONCE, "retries": False}
+    if proxy is None:
+        return urllib3.PoolManager(**options)
+    login = {"Proxy-Authorization": proxy.authorization} if proxy.authorization else {}
+    return urllib3.ProxyManager(str(proxy), proxy_headers=login, **options)
 
 
 @cache

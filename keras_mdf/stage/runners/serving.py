@@ -23,11 +23,16 @@ type Call = Callable[[str, Strings], Strings]
 
 
 def serving_runner(url: str, manifest: Manifest, timeout: float = TIMEOUT_SECONDS) -> Runner:
-    """`url` is `http(s)://host:port[/v1/models/NAME]` or `grpc(s)://host:port[/NAME]`."""
+    """`url` is `http(s)://host:port[/v1/models/NAME]` or `grpc(s)://host:port[/NAME]`.
+
+    `/versions/N` or `/labels/LABEL` may follow the name.
+    """
     address = Address.parse(url)
-    if over_grpc := address.scheme.startswith("grpc"):
+    if address.scheme.startswith("grpc"):  # gRPC finds its own proxy
         require_grpc()
-    call = partial(call_grpc if over_grpc else call_rest, address, timeout)
+        call = partial(call_grpc, address, timeout)
+    else:
+        call = partial(call_rest, address, address.proxy(), timeout)
     return packed_runner(partial(_retried, call), manifest, str(address))
 
 
