@@ -69,6 +69,11 @@ def decide(
         convention = _named(words, found, classes, convention)
     elif convention is None:
         raise refusal("cannot tell which values are the object")
+    elif isinstance(convention, Ids):
+        for name, item in classes.items():
+            is_object = item.id in convention.seen
+            if is_object and folded(name) in (*BACKGROUND_NAMES, *VOID_NAMES):
+                raise refusal(f"the class {name} has the id {item.id}, which would be salient")
 
     read_so = [convention.apply(paint) for paint in found.paints]
     covered = np.array([np.mean(mask.values > SALIENT_ABOVE) for mask in read_so])

@@ -11,9 +11,9 @@ from .layouts import read_labels
 from .layouts.cutouts import lend_textures
 from .layouts.labels import Folder
 from .masks import Salient
-from .names import SPLIT_NAMES
+from .names import SPLIT_NAMES, Index
 from .pairs import Pair
-from .splits import ORDER, WHOLE, assign, copies, list_groups
+from .splits import ORDER, WHOLE, assign, copies, left_out, list_groups
 
 VALIDATION_SHARE = 0.1
 
@@ -93,7 +93,10 @@ def read_folder(
     everything = [pair.photo for pair in labels.pairs] + list(labels.lone)
     label_files = {pair.mask for pair in labels.pairs} | set(labels.lone)
     lists = [file for file in folder.files if file not in label_files]
-    groups = labels.groups or list_groups(folder.path, lists, everything)
+    groups = labels.groups
+    if folder.config and not groups:
+        groups = folder.config.groups(everything, Index(folder.path, everything))
+    groups = groups or list_groups(folder.path, lists, everything)
     assigned = assign(folder.path, everything, groups)
 
     splits = {
@@ -111,4 +114,5 @@ def read_folder(
         data = data.without({p: copied[p.photo] for p in labels.pairs if p.photo in copied})
     counts = ", ".join(f"{split} {len(pairs)}" for split, pairs in data.splits.items())
     reading = f"{path} ({labels.form}; {counts}): {labels.meaning}"
-    return replace(data, notes=[reading, *labels.notes, *assigned.notes])
+    ours = left_out(folder.path, folder.predictions, "written by predict")
+    return replace(data, notes=[reading, *labels.notes, *assigned.notes, *ours])

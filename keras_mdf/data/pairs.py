@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -62,9 +62,12 @@ def named_images(folder: Path) -> list[tuple[str, Path]]:
     ]
 
 
-def pair_folders(photos: Path, masks: Path) -> Pairing:
+def pair_folders(photos: Path, masks: Path, ignored: Collection[Path] = ()) -> Pairing:
     """Pair the two folders' files. They may be one folder, or one may lie within the other."""
-    in_photos, in_masks = named_images(photos), named_images(masks)
+    in_photos, in_masks = (
+        [item for item in named_images(folder) if item[1] not in ignored]
+        for folder in (photos, masks)
+    )
     if photos.samefile(masks):
         return match(*_tell_apart(in_photos))
     if masks.resolve().is_relative_to(photos.resolve()):
@@ -96,7 +99,7 @@ def match(photos: Sequence[tuple[str, Path]], masks: Sequence[tuple[str, Path]])
         name, photo = candidates[0]
         if photo not in found:
             found[photo] = Pair(name, photo, mask)
-        elif (found[photo].mask.suffix.lower() == ".png") == (mask.suffix.lower() == ".png"):
+        elif not _is_jpeg_copy(mask, found[photo].mask):
             raise MDFError(f"{photo}: has two masks, {found[photo].mask} and {mask}")
     pairs = sorted(found.values(), key=lambda pair: pair.name)
     return Pairing(pairs, [path for _, path in photos if path not in found], lone_masks)
@@ -130,6 +133,11 @@ def shape_problem(pair: Pair) -> str | None:
 def check_shapes(pairs: Iterable[Pair]) -> None:
     if problems := [problem for problem in parallel_map(shape_problem, pairs) if problem]:
         raise MDFError(name_some(problems, 3))
+
+
+def _is_jpeg_copy(path: Path, original: Path) -> bool:
+    is_jpeg = path.suffix.lower() in (".jpg", ".jpeg")
+    return is_jpeg and original.suffix.lower() == ".png" and path.stem == original.stem
 
 
 def _without(

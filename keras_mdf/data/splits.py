@@ -76,7 +76,7 @@ def left_out(folder: Path, photos: Iterable[Path], cause: str) -> list[str]:
 
 
 def list_groups(folder: Path, files: Iterable[Path], photos: Collection[Path]) -> list[Group]:
-    """Read lists such as `val.txt`, from the one folder that is most likely to hold the splits."""
+    """Read lists such as `val.txt`, from VOC's folder for them, or else the topmost ones."""
     by_folder = defaultdict(list)
     for path in files:
         exact = path.stem.lower() in SPLIT_NAMES
@@ -84,10 +84,12 @@ def list_groups(folder: Path, files: Iterable[Path], photos: Collection[Path]) -
             by_folder[path.parent].append(path)
     if not by_folder:
         return []
-    home = min(by_folder, key=lambda path: (path.name != "Segmentation", len(path.parts), path))
+    rank = {place: (place.name != "Segmentation", len(place.parts)) for place in by_folder}
+    best = min(rank.values())
     index, groups = Index(folder, photos), []
-    for path in by_folder[home]:
+    for path in (path for place in by_folder if rank[place] == best for path in by_folder[place]):
         group = read_group(path, str(split_named(path.stem)), index, photos)
+        group = group._replace(source="/".join(parts_within(path, folder)))
         if group.photos or (group.absent and path.stem.lower() in SPLIT_NAMES):  # else a log
             groups.append(group)
     return groups
@@ -100,7 +102,9 @@ def read_group(path: Path, split: str, index: Index, photos: Collection[Path]) -
     in_folder = defaultdict(list)
     for photo in photos:
         in_folder[folded(photo.parent.name)].append(photo)
-    for number, line in enumerate(read_list(path)):
+    lines = read_list(path)
+    index = index.listing(lines)
+    for number, line in enumerate(lines):
         first = re.split(r"[\t,;]", line)[0]
         before_second_file = re.sub(r"(\.\w{3,4})\s.*", r"\1", line)
         guesses = (line, first, before_second_file, line.split()[0])

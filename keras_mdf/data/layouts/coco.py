@@ -1,7 +1,7 @@
 """COCO's JSON, with polygons or either kind of run-length encoding."""
 
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,8 @@ from ..names import split_among
 from ..pairs import same_shape
 from ..splits import Group, left_out
 from ..text import reading
-from .labels import Folder, Labels
+from .label_studio import is_converted, not_labelled
+from .labels import Folder, Labels, TwoSourcesError
 from .shapes import (
     Area,
     Drawing,
@@ -22,6 +23,7 @@ from .shapes import (
     drawn,
     fitted,
     no_photo,
+    outline_fault,
     size_of,
     within_reach,
 )
@@ -41,31 +43,44 @@ def read(folder: Folder) -> Labels | None:
     if not documents:
         return None
 
-    drawings: dict[Path, Drawing] = {}
+    drawings: list[Drawing] = []
     ids: dict[str, str] = {}
     groups, missing = [], list(folder.broken_documents.values())
     for path, document in documents.items():
         split = split_among([path.stem, *reversed(folder.above(path))])
         with reading(path, FORM):
-            names = {
-                str(item["id"]): str(item["name"]).strip()
-                for item in document.get("categories", ())
-            }
+            categories = _by_id(path, document.get("categories", ()), "category", _class_name)
+            names = {key: _class_name(item) for key, item in categories.items()}
             held, absent = _drawings(folder, path, document, names, split)
         ids |= names
         missing += absent
-        for drawing in held:
-            earlier = drawings[drawing.photo].shapes if drawing.photo in drawings else ()
-            drawings[drawing.photo] = replace(drawing, shapes=[*earlier, *drawing.shapes])
+        drawings += held
         if split:
             source = "/".join([*folder.above(path), path.name])
             groups.append(Group(source, split, frozenset(drawing.photo for drawing in held)))
-    unlisted = [photo for photo in folder.photos if photo not in drawings]
+    unlisted = set(folder.photos) - {drawing.photo for drawing in drawings}
     notes = left_out(folder.path, unlisted, "not in the labels")
     groups = groups if len(documents) > 1 or folder.broken_documents else []
-    return drawn(
-        folder, FORM, list(drawings.values()), ids, missing=missing, groups=groups, notes=notes
-    )
+    return drawn(folder, FORM, drawings, ids, missing=missing, groups=groups, notes=notes)
+
+
+def _by_id(path: Path, items: Any, kind: str, name_of: Callable[[Any], str]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for item in items:
+        if name_of(first := found.setdefault(str(item["id"]), item)) != name_of(item):
+            raise TwoSourcesError(
+                f"{path}: {name_of(first)} and {name_of(item)} both have the {kind} id "
+                f"{item['id']}; give each its own"
+            )
+    return found
+
+
+def _class_name(category: Any) -> str:
+    return str(category["name"]).strip()
+
+
+def _file_name(image: Any) -> str:
+    return image.get("file_name") or image.get("coco_url") or image["file_name"]
 
 
 def _drawings(
@@ -75,34 +90,51 @@ def _drawings(
     for item in document["annotations"]:
         label = names.get(str(item["category_id"]), str(item["category_id"]))
         shapes[str(item["image_id"])] += _shapes(label, item.get("segmentation"))
-    drawings, absent = [], []
-    for image in document["images"]:
-        name = image.get("file_name") or image.get("coco_url") or image["file_name"]
-        held = shapes.pop(str(image["id"]), [])
-        if photo := folder.index.find(name, split, path.parent):
-            size = size_of(image.get("height"), image.get("width"))
-            drawings.append(Drawing("", photo, path, held, size))
-        else:
+    images = _by_id(path, document["images"], "image", _file_name)
+    index = folder.index.listing(map(_file_name, images.values()))
+    converted = is_converted(document)
+    drawings, absent, seen = [], [], set()
+    for key, image in images.items():
+        name, held = _file_name(image), shapes.pop(key, [])
+        # Label Studio lists a photo once for each of its annotations, the newest first.
+        if converted and name in seen:
+            continue
+        seen.add(name)
+        size = size_of(image.get("height"), image.get("width"))
+        if converted and not held:
+            absent.append(not_labelled(path, name, converted=True))
+        elif not (photo := index.find(name, split, path.parent)):
             absent.append(no_photo(path, name))
+        elif converted and size:
+            drawings.append(Drawing("", photo, path, [_relative(shape, size) for shape in held]))
+        else:
+            drawings.append(Drawing("", photo, path, held, size))
     absent += [f"{path} annotates the image id {key}, which it does not list" for key in shapes]
     return drawings, absent
 
 
 def _shapes(label: str, segmentation: Any) -> list[Shape]:
-    if not segmentation:
+    if not segmentation or segmentation == [[]]:
         return [Shape(label, None)]
     if isinstance(segmentation, dict):
-        return [
-            Shape(
-                label, run_lengths, (tuple(map(int, segmentation["size"])), segmentation["counts"])
-            )
-        ]
+        size = tuple(map(int, segmentation["size"]))
+        return [Shape(label, run_lengths, (size, segmentation["counts"]))]
     parts = segmentation if isinstance(segmentation[0], list) else [segmentation]
-    return (
-        [Shape(label, coco_polygon, corners(part)) for part in parts]
-        if any(parts)
-        else [Shape(label, None)]
-    )
+    parts = [corners(part) for part in parts]
+    if fault := outline_fault(*parts):
+        return [Shape(label, None, fault)]
+    return [Shape(label, coco_polygon, part) for part in parts]
+
+
+def _relative(shape: Shape, size: Size) -> Shape:
+    """Label Studio shows a photo upright, but scales its shares by the size before rotation."""
+    if shape.draw is not coco_polygon:
+        return shape
+    return Shape(shape.label, relative_coco_polygon, shape.outline / size[::-1])
+
+
+def relative_coco_polygon(points: NDArray[Any], size: Size) -> Area:
+    return coco_polygon(points * size[::-1], size)
 
 
 def coco_polygon(points: NDArray[Any], size: Size) -> Area:

@@ -1,6 +1,7 @@
 """LabelMe's JSON: one file for each photo, which may hold the photo too."""
 
 import base64
+import posixpath
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,23 @@ from ...stage.errors import MDFError
 from ...stage.images.decoding import upright_size
 from ...stage.images.photos import Photo, read_photo
 from ..masks import read_mask
-from ..names import split_among
+from ..names import Index, split_among
 from ..splits import left_out
 from ..text import read_json, reading
-from .labels import Folder, Labels
-from .shapes import Area, Drawing, Shape, Size, corners, drawn, ellipse, no_photo, polygon, size_of
+from .labels import Folder, Labels, TwoSourcesError
+from .shapes import (
+    Area,
+    Drawing,
+    Shape,
+    Size,
+    corners,
+    drawn,
+    ellipse,
+    no_photo,
+    outline_fault,
+    polygon,
+    size_of,
+)
 
 FORM = "LabelMe"
 WITHOUT_AREA = ("point", "points", "line", "linestrip")
@@ -47,38 +60,45 @@ def read(folder: Folder) -> Labels | None:
     }
     if not documents:
         return None
-    drawings: dict[Path, Drawing] = {}
+    index = folder.index.listing("/".join([*folder.above(path), ""]) for path in documents)
+    drawings: list[Drawing] = []
+    embedded: dict[tuple[str, int], Drawing] = {}
     lone = dict(folder.broken_documents)
     for path, document in documents.items():
         try:
             with reading(path, FORM):
-                drawing = _drawing(folder, path, document)
-            if drawing.photo in drawings:
-                raise MDFError(f"{path} and {drawings[drawing.photo].mask} label the same photo")
-            drawings[drawing.photo] = drawing
+                drawing = _drawing(index, folder.above(path), path, document)
         except MDFError as error:
             lone[path] = str(error)
+            continue
+        drawings.append(drawing)
+        if content := document.get("imageData"):  # a copy of a file holds the same photo
+            first = embedded.setdefault((str(document.get("imagePath")), content), drawing)
+            if first is not drawing and Embedded in (type(first), type(drawing)):
+                raise TwoSourcesError.between(first.mask, path, "the photo that they hold")
     faulty = {path.stem for path in lone}
-    labelled = {photo.parent for photo in drawings}
-    rest = [photo for photo in folder.photos if photo not in drawings and photo.stem not in faulty]
+    photos = {drawing.photo for drawing in drawings}
+    labelled = {photo.parent for photo in photos}
+    rest = [photo for photo in folder.photos if photo not in photos and photo.stem not in faulty]
     lone |= {photo: f"{photo} has no labels" for photo in rest if photo.parent in labelled}
     notes = left_out(folder.path, (photo for photo in rest if photo not in lone), "without labels")
-    return drawn(folder, FORM, list(drawings.values()), {}, lone=lone, notes=notes)
+    return drawn(folder, FORM, drawings, {}, lone=lone, notes=notes)
 
 
-def _drawing(folder: Folder, path: Path, document: Any) -> Drawing:
+def _drawing(index: Index, above: tuple[str, ...], path: Path, document: Any) -> Drawing:
     shapes = [shape for item in document["shapes"] if (shape := _shape(item))]
     if document["shapes"] and not shapes:
         raise MDFError(f"{path} has only points and lines, which have no area")
     size = size_of(document.get("imageHeight"), document.get("imageWidth"))
     # Files are often renamed together, which leaves `imagePath` stale.
-    names = ["/".join([*folder.above(path), path.stem]), document.get("imagePath") or path.stem]
-    for name in names:
-        if photo := folder.index.find(name, split_among(folder.above(path)), path.parent):
-            return Drawing("", photo, path, shapes, size)
+    written = (document.get("imagePath") or path.stem).replace("\\", "/")
+    for name in (path.stem, written):
+        name = posixpath.normpath(posixpath.join(*above, name))
+        if photo := index.find(name, split_among(above), path.parent):
+            return Drawing("", photo, path, shapes, size, layered=True)
     if document.get("imageData"):
-        return Embedded("", path, path, shapes, size)
-    raise MDFError(no_photo(path, names[1]))
+        return Embedded("", path, path, shapes, size, layered=True)
+    raise MDFError(no_photo(path, written))
 
 
 def _shape(item: Any) -> Shape | None:
@@ -96,6 +116,8 @@ def _shape(item: Any) -> Shape | None:
         points = corners([left, top, right, top, right, bottom, left, bottom])
     elif kind not in ("polygon", "rectangle", "oriented_rectangle", "rotation"):
         raise ValueError(f"the shape type {kind!r} is unknown")
+    if fault := outline_fault(points):
+        return Shape(label, None, fault)
     return Shape(label, polygon, points)
 
 

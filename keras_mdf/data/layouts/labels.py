@@ -1,13 +1,17 @@
 """What every reader of labels is given, and what it returns."""
 
 import os
+import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ...stage.earlier_outputs import is_prediction
 from ...stage.errors import MDFError
+from ...stage.files import folded
 from ...stage.images.decoding import is_image_name
 from ...stage.listing import find_files
 from ..masks import Salient
@@ -15,6 +19,22 @@ from ..names import MASK_WORDS, PREVIEW_WORDS, Index, parts_within, split_among
 from ..pairs import Pair
 from ..splits import Group
 from ..text import read_json
+from ..yolo_config import SUFFIXES, YoloConfig, read_config
+
+DETECTOR_RUNS = re.compile(r"(^|/)runs/(segment|detect|\w+-seg)(/|$)")  # YOLO's own outputs
+
+
+class TwoSourcesError(MDFError):
+    """Two files or folders could be the labels, and nothing says which is meant."""
+
+    @classmethod
+    def between(cls, first: Path, second: Path, labelled: object) -> TwoSourcesError:
+        if first == second:
+            return cls(f"{first} labels {labelled} twice, in different ways; keep one")
+        return cls(
+            f"both {first} and {second} label {labelled}; give the folder or JSON file that you "
+            "mean as masks (--masks), or move the other away"
+        )
 
 
 @dataclass(frozen=True)
@@ -31,7 +51,7 @@ class Labels:
     notes: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Folder:
     """A folder to read, listed once. The fields are those of `read_folder`."""
 
@@ -40,13 +60,17 @@ class Folder:
     salient: Salient
     needs_photos: bool
     blank_allowed: bool
+    config: YoloConfig | None = None
+    """The YAML file, if the user named one."""
 
     @staticmethod
     def at(
         path: Path, masks: Path | None, salient: Salient, needs_photos: bool, blank_allowed: bool
     ) -> Folder:
-        if path.is_file() and path.suffix.lower() in (".yaml", ".yml"):
-            path = path.parent
+        config = None
+        if path.is_file() and path.suffix.lower() in SUFFIXES:
+            config = read_config(Path(os.path.abspath(path)))
+            path = config.home
         elif path.is_file() and path.suffix.lower() == ".json":
             home = path.absolute().parent
             path, masks = home.parent if home.name.lower() == "annotations" else home, path
@@ -54,11 +78,16 @@ class Folder:
             raise MDFError(f"{path}: no such folder")
         if masks and not masks.exists():
             raise MDFError(f"{masks}: no such folder or file")
-        return Folder(path, masks, salient, needs_photos, blank_allowed)
+        if masks and masks.resolve().is_relative_to(path.resolve()):
+            masks = path / masks.resolve().relative_to(path.resolve())  # spelled as in `files`
+        return Folder(path, masks, salient, needs_photos, blank_allowed, config)
 
     @cached_property
     def files(self) -> list[Path]:
-        return find_files(self.path, lambda name: True)
+        files = find_files(self.path, lambda name: True)
+        places = {path.parent for path in files}
+        runs = {p for p in places if DETECTOR_RUNS.search(p.relative_to(self.path).as_posix())}
+        return [path for path in files if path.parent not in runs] if runs else files
 
     @cached_property
     def label_files(self) -> list[Path]:
@@ -68,12 +97,22 @@ class Folder:
 
     @cached_property
     def photos(self) -> list[Path]:
-        """The images, but for previews."""
-        return [
-            path
-            for path in self.files
-            if is_image_name(path.name) and not any(map(PREVIEW_WORDS.search, self.above(path)))
-        ]
+        """The images, but for previews and predictions."""
+        return [path for path in self._images if path not in self.predictions]
+
+    @cached_property
+    def predictions(self) -> set[Path]:
+        """What `predict` made of the photos here, unless it lies where the user keeps masks."""
+        namesakes = defaultdict(list)
+        for path in self._images:
+            if not (self.masks and self.masks in path.parents):
+                mask_folders = tuple(filter(MASK_WORDS.search, self.above(path)))
+                namesakes[mask_folders, folded(path.name.partition(".")[0])].append(path)
+        found: set[Path] = set()
+        for paths in namesakes.values():
+            if len(paths) > 1 and len(ours := set(filter(is_prediction, paths))) < len(paths):
+                found |= ours
+        return found
 
     @cached_property
     def index(self) -> Index:
@@ -115,6 +154,14 @@ class Folder:
         return names
 
     @cached_property
+    def _images(self) -> list[Path]:
+        return [
+            path
+            for path in self.files
+            if is_image_name(path.name) and not any(map(PREVIEW_WORDS.search, self.above(path)))
+        ]
+
+    @cached_property
     def _parsed(self) -> tuple[dict[Path, Any], dict[Path, str]]:
         documents, broken = {}, {}
         for path in self.label_files:
@@ -125,5 +172,6 @@ class Folder:
                     broken[path] = str(error)
                     continue
                 if isinstance(document, dict) and document.get("imageData"):
-                    document["imageData"] = True  # thousands of photos would fill the memory
+                    # Thousands of embedded photos would fill the memory.
+                    document["imageData"] = hash(str(document["imageData"]))
         return documents, broken

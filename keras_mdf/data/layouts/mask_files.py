@@ -6,15 +6,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ...stage.errors import MDFError
-from ...stage.images.decoding import find_images, is_image_name
+from ...stage.images.decoding import find_images
 from ...stage.listing import is_hidden
 from ..conventions import Class, decide
 from ..names import MASK_WORDS, PHOTO_WORDS, PREVIEW_WORDS, split_named
 from ..pairs import Pair, Pairing, pair_folders, unpaired
 from ..splits import left_out
 from ..text import read_list, reading
-from .labels import Folder, Labels
+from .labels import Folder, Labels, TwoSourcesError
 
 FORM = "mask files"
 ROBOFLOW_CLASSES = "_classes.csv"
@@ -23,10 +22,7 @@ ROBOFLOW_CLASSES = "_classes.csv"
 def read(folder: Folder) -> Labels | None:
     if folder.masks and folder.masks.is_file():
         return None
-    with_images = {
-        parent for place in {path.parent for path in folder.photos} for parent in place.parents
-    } | {path.parent for path in folder.photos}
-    pairings = _pairings(folder.path, folder.masks, with_images)
+    pairings = _MaskFolders(folder).pairings(folder.path, folder.masks)
     if not any(pairing.pairs for pairing in pairings):
         return None
     # Test photos are often published without masks, and a stray folder needs none.
@@ -47,8 +43,11 @@ def read_alone(folder: Folder) -> Labels | None:
     if folder.needs_photos or folder.broken_documents or (folder.masks and folder.masks.is_file()):
         return None
     named = [path for path in _subfolders(folder.path) if MASK_WORDS.search(path.name)]
-    home = folder.masks or (named[0] if len(named) == 1 else folder.path)
-    names = folder.names(find_images(home))
+    home = folder.masks or (named[0] if len(named) == 1 else None)
+    if not home and folder.predictions:  # what they were predicted from are photos
+        return None
+    images = find_images(home or folder.path)
+    names = folder.names(path for path in images if path not in folder.predictions)
     pairs = [Pair(name, path, path) for path, name in names.items()]
     return painted(folder, FORM, [Pairing(pairs, [], [])], {}) if pairs else None
 
@@ -65,57 +64,75 @@ def painted(
     return Labels(form, str(convention), pairs, unpaired(pairings))
 
 
-def _pairings(path: Path, masks: Path | None, with_images: set[Path]) -> list[Pairing]:
-    """Pair the files under `path`, where each split may have folders of its own."""
-    children = [child for child in _subfolders(path) if child in with_images]
-    if masks:
-        return [pair_folders(_photo_folder(path, children, masks), masks)]
-    if len(children) == 1 and not _has_images(path):
-        return _pairings(children[0], None, with_images)
-    by_split = defaultdict(list)
-    for child in children:
-        by_split[split_named(child.name)].append(child)
-    rest = by_split.pop(None, [])
-    pairings = []
-    for alike in by_split.values():
-        named = [child for child in alike if MASK_WORDS.search(child.name)]
-        if len(named) == 1 and len(alike) == 2:  # train_images and train_masks
-            pairings.append(pair_folders(*sorted(alike, key=named.count)))
-        else:
-            pairings += [item for child in alike for item in _pairings(child, None, with_images)]
-    if not any(pairing.pairs for pairing in pairings):
-        return [_one_pairing(path, children)]
+class _MaskFolders:
+    """Finds which folders hold the photos and which their masks."""
 
-    named = [child for child in rest if MASK_WORDS.search(child.name)]
-    if len(named) == 1 and len(rest) == 2:  # images and masks, beside test
-        beside = pair_folders(*sorted(rest, key=named.count))
-        if beside.pairs:
-            return [*pairings, beside]
-    loose = [file for file in sorted(path.iterdir()) if is_image_name(file.name)]
-    pairings += [item for child in rest for item in _pairings(child, None, with_images)]
-    return [*pairings, Pairing([], loose, [])]
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self.with_images = {path.parent for path in folder.photos}
+        self.above_images = {parent for place in self.with_images for parent in place.parents}
+
+    def pairings(self, path: Path, masks: Path | None = None) -> list[Pairing]:
+        """Pair the files under `path`, where each split may have folders of its own."""
+        children = [
+            child
+            for child in _subfolders(path)
+            if child in self.with_images or child in self.above_images
+        ]
+        if masks:
+            return [self._with_masks(path, children, masks)]
+        if len(children) == 1 and path not in self.with_images:
+            return self.pairings(children[0])
+        by_split = defaultdict(list)
+        for child in children:
+            by_split[split_named(child.name)].append(child)
+        rest = by_split.pop(None, [])
+        pairings = [item for alike in by_split.values() for item in self._side_by_side(alike)]
+        if not any(pairing.pairs for pairing in pairings):
+            return [self._with_masks(path, children, _mask_folder(children) or path)]
+        loose = [photo for photo in self.folder.photos if photo.parent == path]
+        return [*pairings, *self._side_by_side(rest), Pairing([], loose, [])]
+
+    def _side_by_side(self, folders: list[Path]) -> list[Pairing]:
+        """Pair `train_images` with `train_masks`, or else look inside each of the folders."""
+        named = [folder for folder in folders if MASK_WORDS.search(folder.name)]
+        if len(folders) == 2 and len(named) == 1:
+            photos, masks = sorted(folders, key=named.count)
+            if (pairing := pair_folders(photos, masks, self.folder.predictions)).pairs:
+                return [pairing]
+        inside = {folder: self.pairings(folder) for folder in folders}
+        bare = [folder for folder in folders if not any(item.pairs for item in inside[folder])]
+        if len(bare) > 2:
+            _mask_folder(bare)  # refuses `train_masks` beside `train_masks_old`
+        return [item for items in inside.values() for item in items]
+
+    def _with_masks(self, path: Path, children: list[Path], masks: Path) -> Pairing:
+        """Pair `masks` with the folder that mirrors it, which is `path` where that is unclear."""
+        ignored = self.folder.predictions
+        if masks == path and not self.folder.masks:
+            return pair_folders(path, path, ignored)
+        others = [child for child in children if child.resolve() != masks.resolve()]
+        named = [child for child in others if PHOTO_WORDS.search(child.name)]
+        spare = [child for child in others if MASK_WORDS.search(child.name) and child not in named]
+        # What lies in `masks_old`, beside the chosen `masks`, are not photos.
+        if masks.parent == path and (others != spare or path in self.with_images):
+            others = [child for child in others if child not in spare]
+            ignored = ignored | {image for child in spare for image in find_images(child)}
+        if len(named) == 1 and not (masks / named[0].name).is_dir():
+            path = named[0]
+        elif len(others) == 1 and path not in self.with_images:
+            path = path if (masks / others[0].name).is_dir() else others[0]
+        return pair_folders(path, masks, ignored)
 
 
-def _one_pairing(path: Path, children: list[Path]) -> Pairing:
-    named = [child for child in children if MASK_WORDS.search(child.name)]
+def _mask_folder(folders: list[Path]) -> Path | None:
+    named = [folder for folder in folders if MASK_WORDS.search(folder.name)]
     if len(named) > 1:
-        raise MDFError(
-            f"{path}: masks could be in {named[0].name} or {named[1].name}; give one as masks"
+        raise TwoSourcesError(
+            f"{named[0].parent}: masks could be in {named[0].name} or {named[1].name}; "
+            "give one as masks (--masks), or move the other away"
         )
-    if not named:
-        return pair_folders(path, path)
-    return pair_folders(_photo_folder(path, children, named[0]), named[0])
-
-
-def _photo_folder(path: Path, children: list[Path], masks: Path) -> Path:
-    """Return the folder that mirrors `masks`, which is `path` itself where that is unclear."""
-    others = [child for child in children if child.resolve() != masks.resolve()]
-    named = [child for child in others if PHOTO_WORDS.search(child.name)]
-    if len(named) == 1 and not (masks / named[0].name).is_dir():
-        return named[0]
-    if len(others) == 1 and not _has_images(path) and not (masks / others[0].name).is_dir():
-        return others[0]
-    return path
+    return named[0] if named else None
 
 
 def _subfolders(path: Path) -> list[Path]:
@@ -124,10 +141,6 @@ def _subfolders(path: Path) -> list[Path]:
         for child in path.iterdir()
         if child.is_dir() and not is_hidden(child.name) and not PREVIEW_WORDS.search(child.name)
     )
-
-
-def _has_images(path: Path) -> bool:
-    return any(is_image_name(file.name) for file in path.iterdir())
 
 
 def _classes(folder: Folder) -> dict[str, Class]:

@@ -18,7 +18,7 @@ from ..conventions import BACKGROUND_NAMES, NEARLY_ALL, VOID_NAMES, salient_word
 from ..masks import Mask, are_salient
 from ..pairs import Pair
 from ..text import reading
-from .labels import Folder, Labels
+from .labels import Folder, Labels, TwoSourcesError
 
 type Size = tuple[int, int]
 type Area = NDArray[np.bool_]
@@ -26,14 +26,16 @@ type Area = NDArray[np.bool_]
 BACKGROUND, SALIENT, VOID = range(3)
 ELLIPSE_CORNERS = 180
 FARTHEST = 10  # photo sizes from the photo
+OVERSHOOT = 0.25  # of the photo; tools let a polygon run a little past the edge
+BOX = "a box but no outline"
 
 
 class Shape(NamedTuple):
     label: str
     draw: Callable[[Any, Size], Area] | None
-    """Gives the shape's pixels in a photo of (height, width). None for a mere bounding box."""
-    outline: Any = None
-    """What `draw` takes."""
+    """Gives the shape's pixels in a photo of (height, width). None if they are not known."""
+    outline: Any = BOX
+    """What `draw` takes. Without `draw`, what the labels hold instead, in words."""
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,17 @@ class Drawing(Pair):
     drawn_at: Size | None = None
     """The photo's size according to the labels."""
     roles: Mapping[str, int] = field(default_factory=dict, compare=False, repr=False)
-    """For each label: salient, void or, if it erases, background. Others are not drawn."""
+    """For each label: salient, void or background. Others are not drawn."""
+    layered: bool = False
+    """Whether the tool paints each shape over the earlier ones."""
+    boxes: Sequence[Shape] = field(default=(), compare=False, repr=False)
+    """Boxes that may have been prompts for the shapes. An unlabelled one has the label ""."""
 
     def read_mask(self) -> Mask:
         size, turn = self._canvas()
-        canvas = np.zeros(size, np.uint8)
         with reading(self.mask, f"labels for {self.photo.name}"):
-            for shape in self.shapes:
-                if shape.draw and shape.label in self.roles:
-                    canvas[shape.draw(shape.outline, size)] = self.roles[shape.label]
+            canvas = self._paint(size)
+            self._check_boxes(size)
         if turn:
             image = Image.fromarray(canvas)
             image.getexif()[ExifTags.Base.Orientation] = turn
@@ -58,15 +62,52 @@ class Drawing(Pair):
         return Mask.of(canvas == SALIENT, canvas == VOID)
 
     def content(self) -> str:
-        parts: list[Any] = [sha256(self.photo), self.drawn_at]
-        for label, draw, outline in self.shapes:
-            if draw and label in self.roles:
-                parts += [self.roles[label], draw.__name__, outline]
+        roles = [self.roles.get(shape.label) for shape in self.shapes]
+        return fingerprint(sha256(self.photo), self.outlines(), self.layered, roles)
+
+    def outlines(self) -> str:
+        """Return a fingerprint of what was drawn."""
+        parts: list[Any] = [self.drawn_at]
+        for label, draw, outline in (*self.shapes, *self.boxes):
+            parts += [label, draw and draw.__name__, outline]
         return fingerprint(*parts)
 
     def mask_size(self) -> Size:
         size, turn = self._canvas()
         return size[::-1] if turn else size
+
+    def _paint(self, size: Size) -> NDArray[np.uint8]:
+        shapes = [shape for shape in self.shapes if shape.label in self.roles]
+        if not self.layered:  # so that the order in the file changes nothing
+            shapes.sort(key=lambda shape: self.roles[shape.label] == SALIENT)
+        roles = [self.roles[shape.label] for shape in shapes]
+        backgrounds = {
+            n: _area(shapes[n], size) for n, role in enumerate(roles) if role == BACKGROUND
+        }
+        canvas = np.zeros(size, np.uint8)
+        for number, (shape, role) in enumerate(zip(shapes, roles, strict=True)):
+            if role == BACKGROUND:
+                continue
+            painted = area = _area(shape, size)
+            # A background shape cuts a hole in an object, but never erases the whole of one.
+            for place, background in backgrounds.items():
+                is_hole = place > number if self.layered else _lies_in(background, area)
+                if is_hole and not _lies_in(area, background):
+                    painted = painted & ~background
+            canvas[painted] = role
+        polygons = [shape for shape in shapes if isinstance(shape.outline, np.ndarray)]
+        if any(self.roles[shape.label] == SALIENT for shape in polygons) and not canvas.any():
+            raise ValueError("its outlines cover no pixel of the photo")
+        return canvas
+
+    def _check_boxes(self, size: Size) -> None:
+        """A box with no shape of its class inside is an object that the mask would lack."""
+        for box in self.boxes:
+            if not box.label or self.roles.get(box.label) == SALIENT:
+                inside = _area(box, size)
+                alike = (shape for shape in self.shapes if box.label in ("", shape.label))
+                if not any(_lies_in(_area(shape, size), inside, 0.5) for shape in alike):
+                    raise MDFError(f"{self.mask} has {BOX} in {self.photo.name}")
 
     def _canvas(self) -> tuple[Size, int | None]:
         """Return the size to draw at and, if the tool ignored it, the photo's orientation."""
@@ -81,6 +122,14 @@ class Drawing(Pair):
         return self.drawn_at or size, None
 
 
+def _area(shape: Shape, size: Size) -> Area:
+    return shape.draw(shape.outline, size) if shape.draw else np.zeros(size, bool)
+
+
+def _lies_in(inner: Area, outer: Area, share: float = NEARLY_ALL) -> bool:
+    return bool(np.count_nonzero(inner & outer) > share * np.count_nonzero(inner))
+
+
 def drawn(
     folder: Folder, form: str, drawings: Sequence[Drawing], ids: Mapping[str, str], **found: Any
 ) -> Labels:
@@ -91,14 +140,17 @@ def drawn(
     if not drawings:
         problems = [*found.get("missing", ()), *found.get("lone", {}).values()]
         raise MDFError(f"{folder.path}: no photo is usable: {name_some(problems, 3)}")
+    drawings = _one_for_each_photo(drawings)
     shapes = [shape for drawing in drawings for shape in drawing.shapes]
-    if shapes and not any(shape.draw for shape in shapes):
+    if shapes and all(shape.outline is BOX for shape in shapes):
         first = next(drawing.mask for drawing in drawings if drawing.shapes)
         raise MDFError(
             f"{first}: the labels are bounding boxes, which do not say which pixels are the "
             "object; export polygons or masks (segmentation, not detection)"
         )
-    roles = _roles(folder, sorted({shape.label for shape in shapes}), ids)
+    labels = {shape.label for drawing in drawings for shape in drawing.shapes}
+    labels |= {box.label for drawing in drawings for box in drawing.boxes if box.label}
+    roles = _roles(folder, sorted(labels), ids)
     salient = [label for label, role in roles.items() if role == SALIENT]
     empty = [all(shape.label not in salient for shape in item.shapes) for item in drawings]
     if np.mean(empty) >= NEARLY_ALL and folder.salient is None and not folder.blank_allowed:
@@ -111,13 +163,24 @@ def drawn(
     pairs: list[Pair] = []
     lone = found.pop("lone", {})
     for drawing in drawings:
-        if any(not shape.draw and shape.label in salient for shape in drawing.shapes):
-            lone[drawing.photo] = f"{drawing.mask} has a box but no outline in {drawing.photo.name}"
+        faults = [s.outline for s in drawing.shapes if not s.draw and s.label in salient]
+        if faults:
+            lone[drawing.photo] = f"{drawing.mask} has {faults[0]} in {drawing.photo.name}"
         else:
             pairs.append(replace(drawing, name=names[drawing.photo], roles=roles))
     meaning = are_salient(salient or ["nothing"])
     meaning += "".join(f"; {label} is ignored" for label in roles if roles[label] == VOID)
     return Labels(form, meaning, sorted(pairs, key=lambda pair: pair.name), lone, **found)
+
+
+def _one_for_each_photo(drawings: Sequence[Drawing]) -> list[Drawing]:
+    """Labels may be repeated, as in `all.json` beside `train.json`, but may not disagree."""
+    found: dict[Path, Drawing] = {}
+    for drawing in drawings:
+        first = found.setdefault(drawing.photo, drawing)
+        if first is not drawing and first.outlines() != drawing.outlines():
+            raise TwoSourcesError.between(first.mask, drawing.mask, drawing.photo.name)
+    return list(found.values())
 
 
 def _roles(folder: Folder, labels: Sequence[str], ids: Mapping[str, str]) -> dict[str, int]:
@@ -151,6 +214,23 @@ def corners(points: ArrayLike) -> NDArray[np.float32]:
     if not np.isfinite(array).all():
         raise ValueError("a point is not a number")
     return array
+
+
+def relative_corners(points: ArrayLike, whole: int = 1) -> NDArray[np.float32]:
+    """Return points that run from 0 to `whole` across the photo, as shares of its sides."""
+    shares = corners(points) / whole
+    if shares.size and (shares.min() < -OVERSHOOT or shares.max() > 1 + OVERSHOOT):
+        raise ValueError(f"x and y must be shares of the photo, from 0 to {whole}")
+    return shares
+
+
+def outline_fault(*parts: NDArray[Any]) -> str | None:
+    """Return why an object's polygons, in pixels or per cent, would leave it out of the mask."""
+    if all(len(part) < 3 for part in parts):
+        return "an outline of fewer than three points"
+    if all(part.max(initial=0) <= 1 + OVERSHOOT for part in parts):
+        return "coordinates from 0 to 1, which its format does not use,"
+    return None
 
 
 def ellipse(radii: ArrayLike) -> NDArray[Any]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...stage.errors import MDFError
+from ...stage.images.decoding import find_images
 from ..conventions import Class
 from ..pairs import Pair, Pairing, named_images, pair_folders
 from ..splits import left_out
@@ -54,6 +55,7 @@ def _mask_folders(folder: Folder) -> list[Path]:
         places = {folder.masks}
     else:
         places = {folder.masks / name for name in MASK_FOLDERS if (folder.masks / name).is_dir()}
+        places = {place for place in places if find_images(place)}  # LabelMe also writes .npy
     best: dict[Path, Path] = {}
     for name in MASK_FOLDERS:
         for place in sorted(places):
@@ -66,7 +68,7 @@ def _pairing(folder: Folder, masks: Path) -> Pairing:
     home = folder.path if folder.masks else masks.parent
     homes = [home / name for name in PHOTO_FOLDERS if (home / name).is_dir()]
     homes += [folder.path] if folder.masks else []
-    if homes and (pairing := pair_folders(homes[0], masks)).pairs:
+    if homes and (pairing := pair_folders(homes[0], masks, folder.predictions)).pairs:
         return pairing
     if folder.needs_photos:
         raise MDFError(
