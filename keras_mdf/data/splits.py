@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from ..stage.errors import MDFError, name_some
 from ..stage.files import folded, sha256
+from ..stage.images.decoding import is_image_name
 from .names import SPLIT_NAMES, Index, parts_within, split_named
 from .text import read_list
 
 WHOLE = "all"
 ORDER = ("train", "validation", "test")
 LIST_SUFFIXES = (".txt", ".lst", ".csv")
-HEADING = re.compile(r"\W*(image|img|photo|file|name|path|id)[a-z_ ]*(\W.*)?", re.I)
+HEADING = re.compile(r"(^|[\t,;])\W*(image|img|photo|file|name|path|id)[a-z_ ]*([\t,;\"]|$)", re.I)
 
 
 class Group(NamedTuple):
@@ -102,20 +103,28 @@ def read_group(path: Path, split: str, index: Index, photos: Collection[Path]) -
     in_folder = defaultdict(list)
     for photo in photos:
         in_folder[folded(photo.parent.name)].append(photo)
-    lines = read_list(path)
+    lines = [line for line in read_list(path) if not line.startswith("sep=")]  # a hint for Excel
     index = index.listing(lines)
     for number, line in enumerate(lines):
-        first = re.split(r"[\t,;]", line)[0]
-        before_second_file = re.sub(r"(\.\w{3,4})\s.*", r"\1", line)
-        guesses = (line, first, before_second_file, line.split()[0])
-        matches = (index.find(guess.strip("\"' "), split) for guess in guesses)
+        matches = (index.find(guess, split) for guess in _names_in(line))
         if match := next(filter(None, matches), None):
             found.add(match)
         elif folded(line) in in_folder:
             found.update(in_folder[folded(line)])
-        elif line.strip(",; ") and not (number == 0 and HEADING.fullmatch(line)):
+        elif line.strip(",; ") and not (number == 0 and HEADING.search(line)):
             absent.append(f"{path} lists {line}, which fits no photo, or several")
     return Group(path.name, split, frozenset(found), tuple(absent))
+
+
+def _names_in(line: str) -> list[str]:
+    """Return what may be the photo's name in a line of a list, the likeliest first."""
+    cells = [name for cell in re.split(r"[\t,;]", line) if (name := cell.strip("\"' "))]
+    files = [cell for cell in cells if is_image_name(cell.rpartition("/")[2])]
+    before_second_file = re.sub(r"(\.\w{3,4})\s.*", r"\1", line)
+    # A number before a file's name is a row number, as pandas writes them.
+    first = [cell for cell in cells[:1] if not (files and cell.isdecimal())]
+    guesses = [line, *first, *files, before_second_file, *([] if files else line.split()[:1])]
+    return [guess.strip("\"' ") for guess in guesses]
 
 
 def copies(splits: Mapping[str, Sequence[Path]]) -> dict[Path, str]:

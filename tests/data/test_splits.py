@@ -79,6 +79,16 @@ def test_a_table_with_a_heading_and_a_name_that_is_not_there(tmp_path):
     assert ["lists 7.png" in line for line in data.missing] == [True]
 
 
+@pytest.mark.parametrize(
+    "table", [",image\n0,1.png", "sep=;\nmask;image\n1_gt.png;1.png", '"File name",tag\n,1']
+)
+def test_a_table_whose_first_column_is_not_the_photo(table, tmp_path):
+    lay_out(tmp_path, "images", "masks", *range(2))
+    write_text(tmp_path / "test.csv", table)
+    data = read_folder(tmp_path)
+    assert (stems(data), data.missing) == ({"train": "0", "test": "1"}, [])
+
+
 @pytest.mark.parametrize("folders", [("images/{}", "masks/{}"), ("{}/images", "{}/masks")])
 def test_two_folders_for_one_split_are_refused(folders, tmp_path):
     with pytest.raises(MDFError, match="both val/ and validation/"):
