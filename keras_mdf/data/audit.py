@@ -20,9 +20,9 @@ from .pairs import Pair
 
 LOW_CONTRAST = 0.7
 BINS_PER_CHANNEL = 8
-LEAST_OBJECT = 0.001  # of the photo's area; smaller specks are slips of the brush
+MIN_OBJECT_AREA = 0.001  # of the photo's area; smaller specks are slips of the brush
 SURROUND = 0.05  # of the photo's longer side
-MOST_SIDE = 1024
+MAX_SIDE = 1024
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def traits(pixels: Pixels, salient: np.ndarray) -> Traits:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(salient.view(np.uint8), connectivity=8)
     objects = [
         labels == n
-        for n in 1 + np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] >= LEAST_OBJECT * salient.size)
+        for n in 1 + np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] >= MIN_OBJECT_AREA * salient.size)
     ]
     colours = (pixels // (256 // BINS_PER_CHANNEL)) @ BINS_PER_CHANNEL ** np.arange(3)
     reach = np.ones((2 * max(1, round(SURROUND * max(salient.shape))) + 1,) * 2, np.uint8)
@@ -80,7 +80,7 @@ def audit(pairs: Sequence[Pair], unpaired: Sequence[str]) -> dict[str, Any]:
             problems["mis_sized"].append(named)
         if mask.max() <= SALIENT_ABOVE:
             problems["empty"].append(named)
-        shrink = min(1.0, MOST_SIDE / max(photo.size))
+        shrink = min(1.0, MAX_SIDE / max(photo.size))
         size = max(1, round(photo.size[0] * shrink)), max(1, round(photo.size[1] * shrink))
         found.append(traits(photo.at_size(size), resize(mask, size) > SALIENT_ABOVE))
 

@@ -16,25 +16,25 @@ from .conventions import decide
 from .masks import SALIENT_ABOVE, Salient
 from .pairs import MASK_ENDING, named_images
 
-LEAST_CONSISTENCY = 0.9
+MIN_CONSISTENCY = 0.9
 TABLE_FILE = "consistency.csv"
 
 
-def consistency(marks: np.ndarray) -> float:
-    """Return the pixels that all marked over those that any did. `marks` is (people, H, W)."""
-    anyone = np.count_nonzero(marks.any(axis=0))
-    return np.count_nonzero(marks.all(axis=0)) / anyone if anyone else 1.0
+def consistency(votes: np.ndarray) -> float:
+    """Return the pixels that all marked over those that any did. `votes` is (people, H, W)."""
+    anyone = np.count_nonzero(votes.any(axis=0))
+    return np.count_nonzero(votes.all(axis=0)) / anyone if anyone else 1.0
 
 
-def majority(marks: np.ndarray) -> np.ndarray:
+def majority(votes: np.ndarray) -> np.ndarray:
     """Return where more than half marked. A tie is background."""
-    return 2 * marks.sum(axis=0) > len(marks)
+    return 2 * votes.sum(axis=0) > len(votes)
 
 
 def write_consensus(
     folders: Sequence[Path],
     out: Path,
-    least: float = LEAST_CONSISTENCY,
+    least: float = MIN_CONSISTENCY,
     overwrite: bool = False,
     salient: Salient = None,
 ) -> list[dict[str, Any]]:
@@ -59,24 +59,24 @@ def write_consensus(
     inputs = [path for masks in people for path in masks.values()]
     output = OutputFolder(out, "consensus", overwrite, inputs)
     output.check([TABLE_FILE, *(f"{name}.png" for name in names)])
-    output.check_alone()  # another mask would pass for a kept one
+    output.check_alone()  # a stray mask there would be taken for a result
     conventions = [decide(list(masks.values()), salient) for masks in people]
     for folder, convention in zip(folders, conventions, strict=True):
         say(f"{folder}: {convention}")
 
     def vote(name: str) -> dict[str, Any]:
-        marks = [
+        votes = [
             convention.read(masks[name]).values > SALIENT_ABOVE
             for masks, convention in zip(people, conventions, strict=True)
         ]
-        for masks, mark in zip(people, marks, strict=True):
-            if mark.shape != marks[0].shape:
+        for masks, mask in zip(people, votes, strict=True):
+            if mask.shape != votes[0].shape:
                 raise MDFError(f"{masks[name]}: its size differs from that of {people[0][name]}")
-        agreement = consistency(np.stack(marks))
+        agreement = consistency(np.stack(votes))
         if agreement >= least:
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / f"{name}.png").write_bytes(
-                encode_png(majority(np.stack(marks)) * np.uint8(255))
+                encode_png(majority(np.stack(votes)) * np.uint8(255))
             )
         return {"name": name, "consistency": round(agreement, 4), "kept": agreement >= least}
 

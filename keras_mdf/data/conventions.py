@@ -25,7 +25,7 @@ from .masks import (
     Salient,
     spelled,
 )
-from .paint import LEAST_TINT, Colour, Paint, read_paint
+from .paint import MIN_TINT, Colour, Paint, read_paint
 from .survey import FAINT, Survey, border_of, mean_shares, survey
 
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
@@ -33,9 +33,9 @@ BACKGROUND_NAMES = ("background", "_background_", "__background__")
 VOID_NAMES = ("__ignore__", "_ignore_", "ignore", "ignored", "void")
 NEARLY_ALL = 0.9  # of the masks
 FULL = 0.98  # of a mask
-MOST_BORDER = 0.6  # of the photos' edges; what holds more is likely the background
-LARGEST_LOW_ID = 20  # PASCAL-S's faintest grade is 21
-LEAST_WHITE = 170  # soft masks that stay darker were painted in grey
+MAX_BORDER_SHARE = 0.6  # a value that fills more of the masks' edges is likely the background
+MAX_FIRST_ID = 20  # PASCAL-S's faintest grade is 21
+MIN_WHITE = 170  # soft masks that stay darker were painted in grey
 HOW_TO_NAME = "name what is salient (--salient, or salient= in Python)"
 
 
@@ -75,23 +75,23 @@ def decide(
             if is_object and folded(name) in (*BACKGROUND_NAMES, *VOID_NAMES):
                 raise refusal(f"the class {name} has the id {item.id}, which would be salient")
 
-    read_so = [convention.apply(paint) for paint in found.paints]
-    covered = np.array([np.mean(mask.values > SALIENT_ABOVE) for mask in read_so])
-    if np.mean(covered > FULL) >= NEARLY_ALL and not blank_allowed:
+    sample = [convention.apply(paint) for paint in found.paints]
+    coverage = np.array([np.mean(mask.values > SALIENT_ABOVE) for mask in sample])
+    if np.mean(coverage > FULL) >= NEARLY_ALL and not blank_allowed:
         raise refusal("nearly every mask is full")
     if words:  # a named class may be rare
-        if not covered.any() and not any(_marks(convention, mask, read) for mask in masks):
+        if not coverage.any() and not any(_has_object(convention, mask, read) for mask in masks):
             raise refusal(f"no mask holds {name_some(words)}")
         return convention
-    if np.mean(covered == 0) >= NEARLY_ALL and not blank_allowed:
+    if np.mean(coverage == 0) >= NEARLY_ALL and not blank_allowed:
         raise refusal("nearly every mask is empty")
-    if declared or (isinstance(convention, Ids) and classes):  # whose background is stated
+    if declared or (isinstance(convention, Ids) and classes):  # the class list names the background
         return convention
     marked = [
-        (values > SALIENT_ABOVE) | (False if void is None else void) for values, void in read_so
+        (values > SALIENT_ABOVE) | (False if void is None else void) for values, void in sample
     ]
     on_border = np.mean([border_of(area).mean() for area in marked])
-    if on_border > max(MOST_BORDER, np.mean([area.mean() for area in marked])):
+    if on_border > max(MAX_BORDER_SHARE, np.mean([area.mean() for area in marked])):
         raise refusal("the masks look inverted, as the marked part surrounds the rest")
     return convention
 
@@ -108,7 +108,7 @@ def salient_words(salient: Salient) -> list[str]:
     return words
 
 
-def _marks(convention: Convention, mask: Path, read: Callable[[Path], Paint]) -> bool:
+def _has_object(convention: Convention, mask: Path, read: Callable[[Path], Paint]) -> bool:
     with suppress(MDFError):
         return bool(convention.apply(read(mask)).values.any())
     return False
@@ -119,10 +119,10 @@ def _declared(found: Survey, classes: Mapping[str, Class]) -> Colours | None:
     if found.soft or not found.most(_is_rgb):
         return None
     colours = {name: item.colour for name, item in classes.items() if item.colour}
-    if not (ground := [colours[name] for name in colours if folded(name) in BACKGROUND_NAMES]):
+    if not (background := [colours[name] for name in colours if folded(name) in BACKGROUND_NAMES]):
         return None
     return Colours(
-        ground[0], void=tuple(colours[name] for name in colours if folded(name) in VOID_NAMES)
+        background[0], void=tuple(colours[name] for name in colours if folded(name) in VOID_NAMES)
     )
 
 
@@ -134,22 +134,22 @@ def _of_colours(found: Survey) -> Colours | None:
     """The background is black, or else the colour that both surrounds and outweighs the rest."""
 
     def near(shares: Mapping[int, float], colour: Colour) -> float:
-        reach = LEAST_TINT // 2 if found.soft else 0
+        reach = MIN_TINT // 2 if found.soft else 0
         return sum(
             share
             for value, share in shares.items()
             if max(abs(a - b) for a, b in zip(found.colour(value), colour, strict=True)) <= reach
         )
 
-    if near(found.border, BLACK) > 1 - MOST_BORDER:
+    if near(found.border, BLACK) > 1 - MAX_BORDER_SHARE:
         has_void = int.from_bytes(bytes(VOID_COLOUR)) in found.shares and not found.soft
         return Colours(BLACK, found.soft, (VOID_COLOUR,) * has_void)
-    ground = found.colour(found.border.most_common(1)[0][0])
+    background = found.colour(found.border.most_common(1)[0][0])
     commonest = found.colour(found.shares.most_common(1)[0][0])
-    outweighs = near(found.shares, ground) >= near(found.shares, commonest)
-    black_may_be_ground = near(found.shares, BLACK) > 0.01 and min(ground) < 255 - LEAST_TINT
-    if near(found.border, ground) > 0.75 and outweighs and not black_may_be_ground:
-        return Colours(ground, found.soft)
+    outweighs = near(found.shares, background) >= near(found.shares, commonest)
+    black_may_be_background = near(found.shares, BLACK) > 0.01 and min(background) < 255 - MIN_TINT
+    if near(found.border, background) > 0.75 and outweighs and not black_may_be_background:
+        return Colours(background, found.soft)
     return None
 
 
@@ -159,61 +159,68 @@ def _of_greys(found: Survey) -> Convention | None:
     values = tuple(sorted(value for value in found.shares if value not in (0, VOID)))
     if not values:
         return Graded()
-    # `Graded` reads a 0/1 file rightly, so those say nothing against it.
-    marks = mean_shares(tally.marks for tally in found.tallies if max(tally.shares) > 1)
+    # Files of only 0 and 1 are left out here, because `Graded` reads them correctly too.
+    solid = mean_shares(
+        histogram.solid for histogram in found.histograms if max(histogram.shares) > 1
+    )
     if found.soft:
-        if max(marks or found.shares) >= LEAST_WHITE:
-            return Graded() if _is_graded(found, marks) else None
-        white = min(marks) if marks else _peak(found)
-        return Graded(white) if max(marks, default=0) < max(2 * white, FAINT) else None
+        if max(solid or found.shares) >= MIN_WHITE:
+            return Graded() if _is_graded(found, solid) else None
+        white = min(solid) if solid else _peak(found)
+        return Graded(white) if max(solid, default=0) < max(2 * white, FAINT) else None
 
     if 0 not in found.shares:
         return None
     if max(found.shares) <= SALIENT_ABOVE or values[-1] > VOID:
         return Ids(False, tuple(sorted(set(found.shares) - {0})))
     has_palette = found.most(lambda paint: paint.indices is not None)
-    if not has_palette and _is_graded(found, marks):
+    if not has_palette and _is_graded(found, solid):
         return Graded()
-    if not (has_palette or values[-1] < 2 * FAINT or _count_up(marks)):
+    if not (has_palette or values[-1] < 2 * FAINT or _start_low(solid)):
         return None
     if VOID not in found.shares or VOID - 1 in values:
         return Ids(False, tuple(sorted(set(found.shares) - {0})))
-    # Void lies beside an object. Where 255 is often alone, it may be the object itself.
-    beside = [len(set(tally.shares) - {0}) > 1 for tally in found.tallies if VOID in tally.shares]
+    # Void outlines an object, so 255 is void only if most masks that hold it hold an id too.
+    beside = [
+        len(set(histogram.shares) - {0}) > 1
+        for histogram in found.histograms
+        if VOID in histogram.shares
+    ]
     return Ids(True, values) if np.mean(beside) > 0.7 else None
 
 
-def _is_graded(found: Survey, marks: Counter[int]) -> bool:
+def _is_graded(found: Survey, solid: Counter[int]) -> bool:
     """Whether the dark values are only strays, soft edges, or grades of saliency."""
-    dark = sum(share for value, share in marks.items() if value <= SALIENT_ABOVE)
-    stray = 0.05 if any(tally.soft for tally in found.tallies) else 0.005
-    return dark <= stray * marks.total() or _are_votes(found, marks)
+    dark = sum(share for value, share in solid.items() if value <= SALIENT_ABOVE)
+    stray = 0.05 if any(histogram.soft for histogram in found.histograms) else 0.005
+    return dark <= stray * solid.total() or _are_votes(found, solid)
 
 
-def _count_up(marks: Collection[int]) -> bool:
-    return min(marks, default=VOID) <= LARGEST_LOW_ID
+def _start_low(solid: Collection[int]) -> bool:
+    """Whether the smallest value is low enough to be the first class id."""
+    return min(solid, default=VOID) <= MAX_FIRST_ID
 
 
 def _peak(found: Survey) -> int:
-    """Return the strength of paint that is too thin to be flat anywhere."""
+    """Return the object's grey value in masks whose objects are too thin to have a flat area."""
     brightest = max(found.shares)
-    if brightest <= 4:  # 1, and compression's overshoot
+    if brightest <= 4:  # a mask of 0 and 1, with JPEG noise
         return 1
     return next(value for value, _ in found.shares.most_common() if 2 * value > brightest)
 
 
-def _are_votes(found: Survey, marks: Collection[int]) -> bool:
+def _are_votes(found: Survey, solid: Collection[int]) -> bool:
     """Whether the values are shares of a group of people, as in PASCAL-S, which asked twelve."""
 
     def fit(people: int) -> bool:
-        votes = np.array(list(marks)) * people / 255
+        votes = np.array(list(solid)) * people / 255
         return bool(np.abs(votes - votes.round()).max() * 255 / people < 1 + found.soft)
 
-    if len(marks) > 12 and not _count_up(marks):  # each mask scaled to its own most votes
+    if len(solid) > 12 and not _start_low(solid):  # each mask may be scaled to its own maximum
         return found.most(lambda paint: paint.grey.max() == 255)
-    if any(map(fit, (2, 3, 4, 5))):  # a few classes, spread out to be seen
+    if any(map(fit, (2, 3, 4, 5))):  # more likely a few class ids, scaled up to be visible
         return False
-    return fit(12) or (len(marks) > 4 and any(map(fit, range(7, 17))))
+    return fit(12) or (len(solid) > 4 and any(map(fit, range(7, 17))))
 
 
 def _named(
@@ -259,12 +266,15 @@ def _colour(word: str, classes: Collection[str]) -> Colour:
 def _rivals(
     found: Survey, numbers: Sequence[range], colours: Sequence[Colour]
 ) -> tuple[Colour, ...]:
+    """Return the set's main colours that the user did not name. See `Named.rivals`."""
     if not found.soft or any(len(span) != 1 or span.start > 255 for span in numbers):
         return ()
-    main = {0} & set(found.shares) | set(mean_shares(tally.marks for tally in found.tallies))
+    main = {0} & set(found.shares) | set(
+        mean_shares(histogram.solid for histogram in found.histograms)
+    )
     others = np.array([found.colour(value) for value in sorted(main or found.border)])
     ours = np.array([*colours, *((span.start,) * 3 for span in numbers)])
     apart = np.abs(others[:, None] - ours).max(axis=2).min(axis=1)
-    if apart.min() > LEAST_TINT and len(others) > 1:  # what was named is not there
+    if apart.min() > MIN_TINT and len(others) > 1:  # what was named is not there
         return ()
     return tuple(map(tuple, others[apart > others.max() / 16].tolist()))

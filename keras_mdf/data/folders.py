@@ -65,8 +65,8 @@ class DataSet:
         train = drawn(self.split(split))[:limit]
         own = self.splits.get("validation", [])
         if own and not set(own) & set(train):
-            most = most_validation if limit is None else min(most_validation, max(2, limit // 5))
-            return train, drawn(own)[:most]
+            count = most_validation if limit is None else min(most_validation, max(2, limit // 5))
+            return train, drawn(own)[:count]
         if len(train) < 2:
             raise MDFError(f"{self.name}: training needs at least 2 photos, not {len(train)}")
         wanted = max(round(VALIDATION_SHARE * len(train)), min(8, len(train) // 5), 1)

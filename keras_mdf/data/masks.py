@@ -87,7 +87,7 @@ class Ids(Convention):
 
 @dataclass(frozen=True)
 class Colours(Convention):
-    """Objects are painted in any colours on a plain ground."""
+    """Objects are painted in any colours on a plain background."""
 
     background: Colour
     soft: bool = False

@@ -99,7 +99,7 @@ class Index:
 
     @cached_property
     def _by_upload_stem(self) -> dict[str, list[Path]]:
-        found = defaultdict(list)
+        found: dict[str, list[Path]] = defaultdict(list)
         for stem, paths in self.by_stem.items():
             found[upload_name(stem)] += paths
         return found

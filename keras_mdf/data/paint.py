@@ -14,7 +14,7 @@ from ..stage.images.photos import Photo, photo_from_image
 
 type Colour = tuple[int, ...]
 
-LEAST_TINT = 48  # channels that differ by less are grey with compression noise
+MIN_TINT = 48  # channels that differ by less are grey with compression noise
 LOSSY_FORMATS = ("JPEG", "MPO", "WEBP", "AVIF", "HEIF")
 VOC_PALETTE_START = [0, 0, 0, 128, 0, 0, 0, 128, 0]
 
@@ -41,10 +41,10 @@ class Paint:
 
     @property
     def numbers(self) -> NDArray[Any]:
-        """What a user means by the file's values."""
+        """The palette indices if there are any, else the grey values."""
         return self.grey if self.indices is None else self.indices
 
-    def thinned(self, side: int) -> Paint:
+    def subsampled(self, side: int) -> Paint:
         """Return every nth pixel, so that no side is longer than `side`. Values stay exact."""
         step = -(-max(self.grey.shape) // side)
         grey, colours, indices = (
@@ -68,13 +68,13 @@ def read_paint(source: Encoded, name: str | None = None) -> Paint:
     photo = without_profile(image)
     red, green, blue = np.moveaxis(photo.pixels, -1, 0)
     brightest = np.maximum(np.maximum(red, green), blue)
-    tinted = bool((brightest - np.minimum(np.minimum(red, green), blue)).max() >= LEAST_TINT)
+    tinted = bool((brightest - np.minimum(np.minimum(red, green), blue)).max() >= MIN_TINT)
     if indices is not None:
         if palette[:9] == VOC_PALETTE_START or (tinted and palette[:3] == [0, 0, 0]):
             return Paint(indices, photo.pixels, indices)
         indices = indices if tinted else None
-    # Transparency that is nowhere clear only lets a photo show through in the labelling tool.
-    if photo.alpha is not None and photo.alpha.min() < LEAST_TINT:
+    # Labelling tools save half-transparent overlays. Alpha is the mask only if it nears 0.
+    if photo.alpha is not None and photo.alpha.min() < MIN_TINT:
         shown = photo.pixels * (photo.alpha > 0)[..., None]
         return Paint(_opacity(brightest, photo.alpha), shown, indices, transparent=True)
     return Paint(brightest, photo.pixels, indices, coloured=tinted, lossy=lossy)
@@ -87,7 +87,7 @@ def without_profile(image: Image.Image) -> Photo:
 
 def stretched(strength: Pixels) -> Pixels:
     """Scale paint of any strength so that most of it is 255, and its soft edge stays soft."""
-    if not (lit := strength[strength >= LEAST_TINT]).size:
+    if not (lit := strength[strength >= MIN_TINT]).size:
         return strength
     return np.minimum(strength * (255 / np.percentile(lit, 25)), 255).astype(np.uint8)
 

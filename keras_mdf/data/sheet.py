@@ -17,10 +17,10 @@ from ..store.cache import cache_folder
 from ..store.output_folders import OutputFolder
 from .masks import SALIENT_ABOVE
 from .pairs import Pair
-from .survey import spread
+from .survey import random_sample
 
 SHEET_FILE = "sheet.png"
-MOST_PAIRS, COLUMNS = 24, 3
+MAX_PAIRS, COLUMNS = 24, 3
 SIDE = 300
 TINT, VOID_TINT = (0, 255, 90), (255, 0, 255)
 
@@ -41,7 +41,7 @@ def write_sheet(pairs: Sequence[Pair], folder: Path | None, overwrite: bool = Fa
 
 
 def _sheet(pairs: Sequence[Pair]) -> Figure:
-    shown = sorted(spread(pairs, MOST_PAIRS), key=lambda pair: pair.name)
+    shown = sorted(random_sample(pairs, MAX_PAIRS), key=lambda pair: pair.name)
     columns = min(COLUMNS, len(shown))
     rows = math.ceil(len(shown) / columns)
     height = 2.5 * rows + 0.5

@@ -27,7 +27,7 @@ class Group(NamedTuple):
     split: str
     photos: frozenset[Path]
     absent: tuple[str, ...] = ()
-    """A line for each name that it lists in vain."""
+    """A message for each listed name that fits no photo."""
 
 
 class Splits(NamedTuple):
@@ -91,7 +91,8 @@ def list_groups(folder: Path, files: Iterable[Path], photos: Collection[Path]) -
     for path in (path for place in by_folder if rank[place] == best for path in by_folder[place]):
         group = read_group(path, str(split_named(path.stem)), index, photos)
         group = group._replace(source="/".join(parts_within(path, folder)))
-        if group.photos or (group.absent and path.stem.lower() in SPLIT_NAMES):  # else a log
+        # A file such as `train_log.txt`, which names no photo, is not a list.
+        if group.photos or (group.absent and path.stem.lower() in SPLIT_NAMES):
             groups.append(group)
     return groups
 

@@ -14,21 +14,21 @@ from ..stage.errors import MDFError, name_some
 from .masks import spelled
 from .paint import Colour, Paint
 
-MOST_MASKS = 100
-LEAST_MASKS = 12  # however large they are
-MOST_PIXELS = 200_000_000
-MOST_SIDE = 640
-MOST_VALUES = 512  # of one mask; a JPEG has thousands of rare colours
+MAX_MASKS = 100
+MIN_MASKS = 12  # read even if they exceed MAX_PIXELS
+MAX_PIXELS = 200_000_000
+MAX_SIDE = 640
+MAX_VALUES = 512  # of one mask; a JPEG has thousands of rare colours
 FAINT = 32
 NOISE = 8  # how far compression moves a flat area
 
 
-class Tally(NamedTuple):
+class Histogram(NamedTuple):
     """One mask's values. A colour is the number 0xRRGGBB."""
 
     shares: dict[int, float]
-    marks: dict[int, float]
-    """The shares of the values that were painted on purpose, unlike those on a soft edge."""
+    solid: dict[int, float]
+    """The shares of the values that fill areas, unlike those on a soft edge."""
     soft: bool
 
 
@@ -41,12 +41,12 @@ class Survey:
         return 4 * sum(paint.coloured for paint in self._painted) > len(self._painted)
 
     @cached_property
-    def tallies(self) -> list[Tally]:
-        return [_tally(self._codes(paint), paint.lossy) for paint in self.paints]
+    def histograms(self) -> list[Histogram]:
+        return [_histogram(self._codes(paint), paint.lossy) for paint in self.paints]
 
     @cached_property
     def shares(self) -> Counter[int]:
-        return mean_shares([tally.shares for tally in self.tallies])
+        return mean_shares([histogram.shares for histogram in self.histograms])
 
     @cached_property
     def border(self) -> Counter[int]:
@@ -54,7 +54,7 @@ class Survey:
 
     @property
     def soft(self) -> bool:
-        return 4 * sum(tally.soft for tally in self.tallies) > len(self._painted)
+        return 4 * sum(histogram.soft for histogram in self.histograms) > len(self._painted)
 
     def most(self, test: Callable[[Paint], bool]) -> bool:
         """Whether the test holds for most of the masks that are not blank."""
@@ -84,22 +84,22 @@ def survey[Item](masks: Sequence[Item], read: Callable[[Item], Paint]) -> Survey
     """Read masks from all over the set. A damaged one is passed over here, and named when used."""
     paints: list[Paint] = []
     problems, pixels = [], 0
-    for mask in spread(masks, MOST_MASKS):
+    for mask in random_sample(masks, MAX_MASKS):
         try:
             paint = read(mask)
         except MDFError as error:
             problems.append(str(error))
             continue
-        paints.append(paint.thinned(MOST_SIDE))
+        paints.append(paint.subsampled(MAX_SIDE))
         pixels += paint.grey.size
-        if pixels > MOST_PIXELS and len(paints) >= LEAST_MASKS:
+        if pixels > MAX_PIXELS and len(paints) >= MIN_MASKS:
             break
     if not paints:
         raise MDFError(name_some(problems, 3))
     return Survey(paints)
 
 
-def spread[Item](items: Sequence[Item], count: int) -> list[Item]:
+def random_sample[Item](items: Sequence[Item], count: int) -> list[Item]:
     """Return up to `count` items from all over, the same each time."""
     return [items[index] for index in np.random.default_rng(0).permutation(len(items))[:count]]
 
@@ -123,12 +123,12 @@ def _shares(codes: NDArray[Any], size: int | None = None) -> dict[int, float]:
         counts = counts[values]
     else:
         values, counts = np.unique(codes, return_counts=True)
-    common = np.argsort(-counts)[:MOST_VALUES]
+    common = np.argsort(-counts)[:MAX_VALUES]
     shares = counts[common] / (size or codes.size)
     return dict(zip(values[common].tolist(), shares.tolist(), strict=True))
 
 
-def _tally(codes: NDArray[Any], lossy: bool) -> Tally:
+def _histogram(codes: NDArray[Any], lossy: bool) -> Histogram:
     shares = _shares(codes)
     plane = codes if codes.dtype == np.uint8 else codes.astype(np.float32)
     flat = cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) == 0
@@ -137,12 +137,12 @@ def _tally(codes: NDArray[Any], lossy: bool) -> Tally:
     soft = sum(value > FAINT for value in thin) > 2 or (lossy and len(shares) > 2)
     noise = 0
     if soft and max(shares) > 2 * FAINT:  # a matte's background may be a little off black
-        ground = int(np.median(border_of(codes)))
-        noise = NOISE + (ground if ground <= FAINT else 0)
-    least = 0.02 * sum(share for value, share in shares.items() if value > noise)
-    marks = {
+        background = int(np.median(border_of(codes)))
+        noise = NOISE + (background if background <= FAINT else 0)
+    min_share = 0.02 * sum(share for value, share in shares.items() if value > noise)
+    solid = {
         value: share
         for value, share in shares.items()
-        if value > noise and share >= least and not (soft and value in thin)
+        if value > noise and share >= min_share and not (soft and value in thin)
     }
-    return Tally(shares, marks, soft)
+    return Histogram(shares, solid, soft)

@@ -19,13 +19,13 @@ from .shapes import (
     Drawing,
     Shape,
     Size,
+    clipped,
     corners,
     drawn,
     fitted,
     no_photo,
     outline_fault,
     size_of,
-    within_reach,
 )
 
 FORM = "COCO"
@@ -142,7 +142,7 @@ def coco_polygon(points: NDArray[Any], size: Size) -> Area:
 
     if len(points) < 3:  # which pycocotools would take for a box
         return np.zeros(size, bool)
-    (runs,) = codec.frPyObjects([within_reach(points, size).ravel().tolist()], *size)
+    (runs,) = codec.frPyObjects([clipped(points, size).ravel().tolist()], *size)
     return codec.decode(runs) > 0
 
 

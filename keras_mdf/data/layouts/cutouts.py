@@ -18,11 +18,11 @@ from ..conventions import FULL, NEARLY_ALL
 from ..masks import SALIENT_ABOVE, Mask
 from ..pairs import Pair
 from ..scenes import ground
-from ..survey import LEAST_MASKS, spread
+from ..survey import MIN_MASKS, random_sample
 from .labels import Folder, Labels
 
-GROUND_SIDE = 512
-LEAST_PATCH = 8  # pixels from its centre to its edge
+BACKGROUND_SIDE = 512
+MIN_PATCH_RADIUS = 8  # pixels from its centre to its edge
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class Cutout(Pair):
     def read_photo(self) -> Photo:
         cutout, alpha = _read(self.photo)
         generator = np.random.default_rng(int(fingerprint(self.name), 16))
-        shrink = min(1.0, GROUND_SIDE / max(cutout.size))
+        shrink = min(1.0, BACKGROUND_SIDE / max(cutout.size))
         height, width = (max(2, round(side * shrink)) for side in cutout.size)
-        behind = ground(generator, height, width)
+        background = ground(generator, height, width)
         if self.other != self.photo and generator.random() < 0.5:
-            with suppress(MDFError):  # the other is named when its own turn comes
-                behind = _textured(behind, self.other)
-        picture = Image.fromarray(resize(behind, cutout.size))
+            with suppress(MDFError):  # a damaged file is reported when it is read itself
+                background = _textured(background, self.other)
+        picture = Image.fromarray(resize(background, cutout.size))
         picture.paste(Image.fromarray(cutout.to_srgb(cutout.pixels)), mask=Image.fromarray(alpha))
         return Photo(np.asarray(picture))
 
@@ -58,13 +58,13 @@ def read(folder: Folder) -> Labels | None:
     cutouts = [photo for photo in folder.photos if _may_be_transparent(photo)]
     if 2 * len(cutouts) <= len(folder.photos):
         return None
-    covered = []
-    for photo in spread(cutouts, LEAST_MASKS):
+    coverage = []
+    for photo in random_sample(cutouts, MIN_MASKS):
         with suppress(MDFError):
-            covered.append(np.mean(_read(photo)[1] > SALIENT_ABOVE))
-    if not covered:  # ordinary photos that were saved with an alpha channel
+            coverage.append(np.mean(_read(photo)[1] > SALIENT_ABOVE))
+    if not coverage:  # ordinary photos that were saved with an alpha channel
         return None
-    blank = [not 0 < share <= FULL for share in covered]
+    blank = [not 0 < share <= FULL for share in coverage]
     if np.mean(blank) >= NEARLY_ALL and not folder.blank_allowed:
         raise MDFError(f"{folder.path}: nearly every cut-out is empty, or fills its picture")
     if folder.salient is not None:
@@ -77,7 +77,7 @@ def read(folder: Folder) -> Labels | None:
 
 
 def lend_textures(pairs: list[Pair]) -> list[Pair]:
-    """Give each cut-out of one split the next as its other."""
+    """Let each cut-out of a split take its background's texture from the next one."""
     return [
         replace(pair, other=after.photo) if isinstance(pair, Cutout) else pair
         for pair, after in zip(pairs, pairs[1:] + pairs[:1], strict=True)
@@ -97,14 +97,14 @@ def _read(path: Path) -> tuple[Photo, Pixels]:
     return photo, photo.alpha
 
 
-def _textured(behind: Pixels, path: Path) -> Pixels:
+def _textured(background: Pixels, path: Path) -> Pixels:
     """Cover a background with mirrored copies of the largest square inside a cut-out."""
     cutout, alpha = _read(path)
     solid = np.pad(alpha == 255, 1).view(np.uint8)
     _, reach, _, (x, y) = cv2.minMaxLoc(cv2.distanceTransform(solid, cv2.DIST_C, 3)[1:-1, 1:-1])
-    if (half := int(reach) - 1) < LEAST_PATCH:
-        return behind
-    height, width = behind.shape[:2]
+    if (half := int(reach) - 1) < MIN_PATCH_RADIUS:
+        return background
+    height, width = background.shape[:2]
     side = max(height, width) // 2 + 1
     patch = resize(cutout.pixels[y - half : y + half, x - half : x + half], (side, side))
     return np.ascontiguousarray(

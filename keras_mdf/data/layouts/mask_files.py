@@ -44,7 +44,7 @@ def read_alone(folder: Folder) -> Labels | None:
         return None
     named = [path for path in _subfolders(folder.path) if MASK_WORDS.search(path.name)]
     home = folder.masks or (named[0] if len(named) == 1 else None)
-    if not home and folder.predictions:  # what they were predicted from are photos
+    if not home and folder.predictions:  # the other images are their photos, not masks
         return None
     images = find_images(home or folder.path)
     names = folder.names(path for path in images if path not in folder.predictions)

@@ -25,7 +25,7 @@ type Area = NDArray[np.bool_]
 
 BACKGROUND, SALIENT, VOID = range(3)
 ELLIPSE_CORNERS = 180
-FARTHEST = 10  # photo sizes from the photo
+MAX_DISTANCE = 10  # photo sizes from the photo
 OVERSHOOT = 0.25  # of the photo; tools let a polygon run a little past the edge
 BOX = "a box but no outline"
 
@@ -216,7 +216,7 @@ def corners(points: ArrayLike) -> NDArray[np.float32]:
     return array
 
 
-def relative_corners(points: ArrayLike, whole: int = 1) -> NDArray[np.float32]:
+def relative_corners(points: ArrayLike, whole: int = 1) -> NDArray[Any]:
     """Return points that run from 0 to `whole` across the photo, as shares of its sides."""
     shares = corners(points) / whole
     if shares.size and (shares.min() < -OVERSHOOT or shares.max() > 1 + OVERSHOOT):
@@ -239,16 +239,16 @@ def ellipse(radii: ArrayLike) -> NDArray[Any]:
     return np.stack([np.cos(angles), np.sin(angles)], axis=1) * np.asarray(radii)
 
 
-def within_reach(points: NDArray[Any], size: Size) -> NDArray[Any]:
-    """Drawing takes time and memory in step with an outline's length."""
-    return points.clip(-FARTHEST * max(size), FARTHEST * max(size))
+def clipped(points: NDArray[Any], size: Size) -> NDArray[Any]:
+    """Pull in points far outside the photo, which would take much time and memory to draw."""
+    return points.clip(-MAX_DISTANCE * max(size), MAX_DISTANCE * max(size))
 
 
 def polygon(points: NDArray[Any], size: Size) -> Area:
     """Fill a polygon with its outline, as LabelMe does. `points` are in pixels."""
     image = Image.new("1", size[::-1])
     if len(points) > 2:
-        ImageDraw.Draw(image).polygon(within_reach(points, size).ravel().tolist(), 1, 1)
+        ImageDraw.Draw(image).polygon(clipped(points, size).ravel().tolist(), 1, 1)
     return np.asarray(image)
 
 
