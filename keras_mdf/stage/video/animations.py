@@ -21,7 +21,8 @@ MIN_DURATION, DEFAULT_DURATION = 11, 100
 class Animation(Clip):
     def frames(self) -> Generator[Frame]:
         """Yield the frames of one loop, in sRGB, as a video cannot carry an ICC profile."""
-        profile, start = read_photo(self.path).profile, 0
+        with opened(self.path, whole=True) as first:
+            profile, start = read_photo(first).profile, 0
         with opened(self.path) as image, closing(super().frames()) as ffmpeg_frames:
             for number in _frame_numbers(image):
                 image.seek(number)

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from ..errors import MDFError
-from ..images.decoding import opened
+from ..images.decoding import is_animation, opened
 from ..images.finish import CLIP_TYPES
 from ..listing import is_hidden
 
@@ -15,7 +15,6 @@ SUFFIXES = frozenset(
     | {".apng"}
 )
 ANIMATION_SUFFIXES = frozenset({".gif", ".webp", ".png", ".apng", ".avif"})
-ANIMATION_FORMATS = ("GIF", "WEBP", "PNG", "AVIF")  # Pillow also calls MPO and TIFF pages frames
 
 
 def is_clip_name(name: str) -> bool:
@@ -34,7 +33,7 @@ def is_clip(path: str | os.PathLike[str]) -> bool:
         return False
     try:
         with opened(os.fspath(path)) as image:
-            return image.format in ANIMATION_FORMATS and getattr(image, "is_animated", False)
+            return is_animation(image)
     except MDFError:
         return False
 

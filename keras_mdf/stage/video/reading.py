@@ -15,6 +15,7 @@ from av.container import InputContainer
 from ..errors import MDFError
 from ..images.limits import PIXEL_LIMIT
 from ..images.photos import Photo
+from ..parallel import cores
 from .containers import is_mpeg_stream, opened, video_stream
 from .display import COLOUR_TAGS, UNSPECIFIED, Colour, displayed, frame_format, output_colour
 from .integrity import count_frames
@@ -110,7 +111,7 @@ def _decode(
     if {key.lower(): text for key, text in stream.metadata.items()}.get("alpha_mode") == "1":
         # FFmpeg's own decoders drop a WebM's alpha.
         decoder = av.CodecContext.create("libvpx" if decoder.name == "vp8" else "libvpx-vp9", "r")
-    decoder.thread_type = "AUTO"
+    decoder.thread_type, decoder.thread_count = "AUTO", cores()
     decoder.options = {"err_detect": "explode", "max_pixels": str(PIXEL_LIMIT)}
     # A recording that was split may start with frames that refer to its earlier part.
     packets = dropwhile(lambda p: p.size and not p.is_keyframe, container.demux(stream))

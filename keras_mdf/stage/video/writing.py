@@ -18,6 +18,7 @@ from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from ..arrays import Pixels
 from ..errors import MDFError
+from ..parallel import cores
 from .display import COLOUR_TAGS
 from .reading import Clip
 from .sound import Sound
@@ -109,6 +110,7 @@ def _add_stream(
     )
     assert isinstance(stream, av.VideoStream)
     stream.cctx.time_base, stream.cctx.thread_type = clip.time_base, "AUTO"
+    stream.cctx.thread_count = cores()
     stream.cctx.flags |= Flags.frame_duration  # or a last frame that is held is cut short
     # ProRes has the limited range only.
     colour = (
