@@ -11,9 +11,9 @@ from skimage import data
 import keras_mdf
 from keras_mdf.data.folders import read_folder
 from keras_mdf.evaluation.evaluate import evaluate, predicted_maps
-from keras_mdf.stage.files import write_bytes
 from keras_mdf.stage.images.outputs import encode_png
-from keras_mdf.stage.parallel import parallel_map, share_cores
+from keras_mdf.stage.support.files import write_bytes
+from keras_mdf.stage.support.parallel import parallel_map, share_cores
 
 from .harness import Bench, Row, alternate
 

@@ -6,12 +6,12 @@ import numpy as np
 
 import keras_mdf
 from keras_mdf.presets import PresetName
-from keras_mdf.stage.arrays import Pixels, Tensors
 from keras_mdf.stage.images.photos import read_photo
 from keras_mdf.stage.regions.segmentation import segment
 from keras_mdf.stage.regions.views import distinct_rows, graph_inputs
 from keras_mdf.stage.runners.onnx_runner import OnnxGraph
 from keras_mdf.stage.settings import Segmentation, working_size
+from keras_mdf.stage.support.arrays import Pixels, Tensors
 
 from .harness import Bench, Row, required, seconds, versus
 

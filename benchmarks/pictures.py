@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from PIL import Image, ImageOps
 
 import keras_mdf
-from keras_mdf.stage.batch import make_picture
+from keras_mdf.stage.batch.run import make_picture
 from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.images.outputs import QUALITY
 from keras_mdf.stage.images.photos import read_photo

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import keras_mdf
 from keras_mdf.data.folders import read_folder
-from keras_mdf.stage.hardware import has_fast_int8
+from keras_mdf.stage.support.hardware import has_fast_int8
 
 from .harness import Bench, Row, alternate, run, versus
 

@@ -16,7 +16,7 @@ from .harness import Bench, Row, Usage, alternate, run, seconds, versus
 def prepare(bench: Bench) -> Iterator[Row]:
     """Files to TFDS region records against scikit-image's superpixels alone; then tf.data."""
     from keras_mdf.training.loop import optimiser
-    from keras_mdf.training.region_samples import BATCH_SIZE, region_dataset
+    from keras_mdf.training.regions.samples import BATCH_SIZE, region_dataset
     from keras_mdf_tfds.preparing import prepare_pairs
 
     os.environ["KERAS_MDF_CACHE"] = str(bench.scratch("cache"))

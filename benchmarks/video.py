@@ -10,7 +10,7 @@ from PIL import Image
 
 import keras_mdf
 from keras_mdf.evaluation.metrics import score_map
-from keras_mdf.stage.arrays import Floats, Pixels, to_bytes
+from keras_mdf.stage.support.arrays import Floats, Pixels, to_bytes
 
 from .harness import Bench, Row, required, run, seconds, versus
 

@@ -8,7 +8,7 @@ from .stage.settings import Settings
 
 if TYPE_CHECKING:
     from .api import ablate, compare, evaluate, export, finish, fit, region_dataset
-    from .network.model import MDF
+    from .network.regions.model import MDF
     from .presets import PRESETS
     from .runtime.loading import load
     from .store.models import build_model, load_model

@@ -28,14 +28,14 @@ if TYPE_CHECKING:
     from .data.pairs import Pair
     from .data.samples import Samples
     from .data.sources import DataSource
-    from .network.model import MDF
+    from .network.regions.model import MDF
     from .presets import PresetName, Schedule
     from .runtime.agreement import Difference
-    from .stage.files import PathLike
-    from .stage.hardware import Arithmetic, Device
     from .stage.settings import Settings
+    from .stage.support.files import PathLike
+    from .stage.support.hardware import Arithmetic, Device
+    from .training.data import TrainingData
     from .training.fit import Fitted
-    from .training.training_data import TrainingData
 
 
 @as_guest()
@@ -81,7 +81,7 @@ def fit(
         >>> model.scores["max_f"] - model.start_scores["max_f"]
     """
     from .store.folders import claim
-    from .training.choices import choose
+    from .training.plan import choose
 
     plan = choose(preset, init, weights, **choices)
     source = data_source(data, masks, salient, allow_partial, manual_dir, data_dir)
@@ -119,7 +119,7 @@ def region_dataset(
         >>> model.fit(keras_mdf.region_dataset(model, "my-photos"), epochs=2, shuffle=False)
     """
     from .presets import Schedule
-    from .training import region_samples
+    from .training.regions import samples as region_samples
 
     chosen = _training_data(data_source(data, **reading), split, limit, Schedule(seed=seed))
     samples = chosen.samples(chosen.train, model.settings)
@@ -157,7 +157,7 @@ def finish(
     """
     from .store.folders import claim
     from .training import fit as training
-    from .training.choices import choose
+    from .training.plan import choose
 
     settings = asdict(model.settings) | {"segmentation": model.settings.region_method}
     if fixed := sorted(settings.keys() & schedule):
@@ -359,7 +359,7 @@ def ablate(
     from .evaluation.studies import STUDY_FILES, study_rows, write_studies
     from .progress import say
     from .store.output_folders import OutputFolder
-    from .training.choices import choose
+    from .training.plan import choose
 
     plan = choose(preset, None, weights, adapt=False, **choices)
     output = OutputFolder(Path(out), "ablate", overwrite)
@@ -378,7 +378,7 @@ def ablate(
         say("No test split: scoring on the validation photos, which flatters the fitted parts")
         samples = chosen.samples(chosen.validation[: _checked_limit(test_limit)], plan.settings)
 
-    from .training import ablation
+    from .training.regions import ablation
 
     studies = ablation.ablate(chosen, samples, plan)
     rows = [row | {"partial": is_partial} for row in study_rows(studies)]
@@ -478,7 +478,7 @@ def _region_samples(
 def _training_data(
     source: DataSource, split: str, limit: int | None, schedule: Schedule
 ) -> TrainingData:
-    from .training.training_data import TrainingData
+    from .training.data import TrainingData
 
     train, validation, record, found = source.for_training(
         split, schedule.seed, _checked_limit(limit), schedule.validation_photos

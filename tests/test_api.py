@@ -67,7 +67,7 @@ def test_the_whole_workflow_leaves_its_host_as_it_was(block_data, tmp_path, monk
 def test_your_own_loop_never_sees_the_validation_photos(block_data, tiny_model, monkeypatch):
     monkeypatch.setattr(api, "_region_samples", lambda source, data, pairs, settings: pairs)
     monkeypatch.setattr(
-        "keras_mdf.training.region_samples.region_dataset", lambda model, pairs, *_: pairs
+        "keras_mdf.training.regions.samples.region_dataset", lambda model, pairs, *_: pairs
     )
     monkeypatch.setattr("keras_mdf.training.fit.finish", lambda model, data, *_: data.validation)
     model = keras_mdf.load_model(tiny_model)

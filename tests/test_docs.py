@@ -12,8 +12,8 @@ import typer
 
 import keras_mdf
 from keras_mdf.store.model_folder import SHIPPED
-from keras_mdf.training import choices
 from keras_mdf.training import fit as training
+from keras_mdf.training import plan as choices
 from keras_mdf_cli.app import app
 from tests.makers import ROOT, blocks, run, save, tiny_backbone
 from tests.stage.video.clip_makers import scenes, write

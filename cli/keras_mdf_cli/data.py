@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from keras_mdf.presets import PRESETS
-from keras_mdf.stage.files import is_url
+from keras_mdf.stage.support.files import is_url
 
 from . import options as shared
 from .printing import print_facts, print_table

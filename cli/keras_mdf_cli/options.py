@@ -8,7 +8,7 @@ from typer import Argument, Option
 from keras_mdf.network.backbones.catalogue import BACKBONES
 from keras_mdf.presets import PresetName
 from keras_mdf.stage import settings as parts
-from keras_mdf.stage.hardware import Arithmetic, Device
+from keras_mdf.stage.support.hardware import Arithmetic, Device
 
 Data = Annotated[
     str,

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from keras_mdf.stage.arguments import HELP
+from keras_mdf.stage.batch.options import HELP
 from keras_mdf.stage.settings import OutputFormat
 
 from . import options as shared

@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 from typing import NoReturn
 
 import keras_mdf
-from keras_mdf.stage.arguments import add_arguments, loading_of, request_of
-from keras_mdf.stage.kernels import skip_blas
+from keras_mdf.stage.batch.options import add_arguments, loading_of, request_of
+from keras_mdf.stage.support.kernels import skip_blas
 
 
 class _SilentParser(ArgumentParser):
@@ -32,11 +32,11 @@ def run_predict(given: Namespace, beam: str | None = None) -> int:
     gc.set_threshold(100_000)  # imports make many objects, and predicting next to no garbage
     skip_blas()
     from keras_mdf.progress import progress, say
-    from keras_mdf.stage import batch
-    from keras_mdf.stage.earlier_outputs import model_identity
+    from keras_mdf.stage.batch import run as batch
+    from keras_mdf.stage.batch.earlier_outputs import model_identity
+    from keras_mdf.stage.batch.outcomes import report
     from keras_mdf.stage.manifest import Manifest
-    from keras_mdf.stage.outcomes import report
-    from keras_mdf.stage.parallel import using_cores
+    from keras_mdf.stage.support.parallel import using_cores
     from keras_mdf.store.model_folder import locate
 
     request, loading = request_of(given), loading_of(given)

@@ -6,8 +6,8 @@ from typing import get_args
 
 from keras_mdf import MDFError, __version__
 from keras_mdf.runtime.agreement import Difference
-from keras_mdf.stage.files import PathLike, sha256
 from keras_mdf.stage.manifest import Kind
+from keras_mdf.stage.support.files import PathLike, sha256
 from keras_mdf.store.folders import new_folder, next_version, stored_kind
 from keras_mdf.store.lineage import Lineage
 from keras_mdf.store.model_folder import locate, read_model_manifest

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from keras_mdf.evaluation.comparison_tables import as_markdown
-from keras_mdf.stage.files import write_bytes
 from keras_mdf.stage.manifest import Kind, Manifest
+from keras_mdf.stage.support.files import write_bytes
 
 SERVE = """\
 The image is for x86 only. `TF_ENABLE_ONEDNN_OPTS=1` is faster on a CPU with AVX-512, and far slower

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from keras_mdf.network.model import MDF
+from keras_mdf.network.regions.model import MDF
 from keras_mdf.runtime.agreement import FLOAT32_TOLERANCE, Difference, check_photos, compare_runner
 from keras_mdf.runtime.full_precision import full_precision
 from keras_mdf.runtime.graphs import GraphFunction
@@ -16,10 +16,10 @@ from keras_mdf.runtime.loading import converted_graphs
 from keras_mdf.runtime.onnx_conversion import checked_calls
 from keras_mdf.runtime.onnx_files import write_onnx_graph
 from keras_mdf.runtime.onnx_int8 import measure, write_int8
-from keras_mdf.stage.arrays import Tensors
 from keras_mdf.stage.errors import MDFError
 from keras_mdf.stage.manifest import Manifest
 from keras_mdf.stage.runners.onnx_runner import STANDALONE_FILE, OnnxGraph, onnx_runner
+from keras_mdf.stage.support.arrays import Tensors
 
 from .choices import Precision
 from .precision import shrink_weights

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_mdf.network.model import MDF
+from keras_mdf.network.regions.model import MDF
 from keras_mdf.runtime.agreement import FLOAT32_TOLERANCE, Difference, check_photos, compare_runner
 from keras_mdf.runtime.full_precision import full_precision
 from keras_mdf.runtime.graphs import GraphFunction

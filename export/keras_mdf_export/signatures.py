@@ -6,7 +6,7 @@ from functools import partial
 
 import tensorflow as tf
 
-from keras_mdf.network.model import MDF
+from keras_mdf.network.regions.model import MDF
 from keras_mdf.runtime.graphs import GraphFunction, Layout, model_graphs
 from keras_mdf.stage.runners.packing import ENDING
 

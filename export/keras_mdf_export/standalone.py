@@ -5,11 +5,11 @@ from functools import partial
 from keras import ops
 
 from keras_mdf.network.backbones.base import Tensor
-from keras_mdf.network.model import MDF
 from keras_mdf.network.outline import STRIDE
+from keras_mdf.network.regions.model import MDF
 from keras_mdf.network.resampling import resize
 from keras_mdf.runtime.graphs import GraphFunction
-from keras_mdf.stage.maps.outline import FIRST_GAIN, LARGEST_STEP, REACH
+from keras_mdf.stage.dense.outline import FIRST_GAIN, LARGEST_STEP, REACH
 from keras_mdf.stage.settings import CELL, MOST_ELONGATION
 
 type Size = tuple[Tensor, Tensor]

@@ -11,7 +11,7 @@ from apache_beam.io.localfilesystem import LocalFileSystem
 
 from ..stage.errors import MDFError
 from ..stage.images.decoding import is_image_name
-from ..stage.listing import is_hidden
+from ..stage.support.listing import is_hidden
 
 
 def read_bytes(path: str) -> bytes:

@@ -19,14 +19,8 @@ from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from ..runtime.loading import load
-from ..stage.batch import make_picture
-from ..stage.earlier_outputs import Recipes, mark_of, model_identity
-from ..stage.errors import MDFError
-from ..stage.files import is_url
-from ..stage.hardware import check_choices
-from ..stage.images.decoding import is_image_name
-from ..stage.images.photos import read_photo
-from ..stage.jobs import (
+from ..stage.batch.earlier_outputs import Recipes, mark_of, model_identity
+from ..stage.batch.jobs import (
     STREAM,
     Job,
     Request,
@@ -36,13 +30,19 @@ from ..stage.jobs import (
     plan,
     planned_marks,
 )
+from ..stage.batch.outcomes import BatchError, Outcome, attempt
+from ..stage.batch.provenance import Mark, read_mark
+from ..stage.batch.run import make_picture
+from ..stage.errors import MDFError
+from ..stage.images.decoding import is_image_name
+from ..stage.images.photos import read_photo
 from ..stage.manifest import MANIFEST_FILE, Manifest
-from ..stage.marks import Mark, read_mark
-from ..stage.outcomes import BatchError, Outcome, attempt
-from ..stage.ownership import refuse_other_outputs, refuse_others
-from ..stage.parallel import parallel_map
 from ..stage.predicts import Predicts
 from ..stage.runners.address import Address
+from ..stage.support.files import is_url
+from ..stage.support.hardware import check_choices
+from ..stage.support.ownership import refuse_other_outputs, refuse_others
+from ..stage.support.parallel import parallel_map
 from ..store.model_folder import locate
 from .files import delete, list_files, list_images, read_bytes, write_bytes
 

@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 
 from ..progress import track
-from ..stage.arrays import Pixels
 from ..stage.errors import MDFError
-from ..stage.fingerprints import fingerprint
 from ..stage.images.decoding import is_image_name
 from ..stage.images.photos import resize
-from ..stage.parallel import parallel_map
+from ..stage.support.arrays import Pixels
+from ..stage.support.fingerprints import fingerprint
+from ..stage.support.parallel import parallel_map
 from .masks import SALIENT_ABOVE
 from .pairs import Pair
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..progress import say, track
 from ..stage.errors import MDFError, name_some
 from ..stage.images.outputs import encode_png
-from ..stage.parallel import parallel_map
+from ..stage.support.parallel import parallel_map
 from ..store.output_folders import OutputFolder
 from ..store.tables import write_csv
 from .conventions import decide

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import ImageColor
 
 from ..stage.errors import MDFError, name_some
-from ..stage.files import folded
+from ..stage.support.files import folded
 from .masks import (
     SALIENT_ABOVE,
     VOID,

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ..stage.arrays import Pixels
 from ..stage.errors import name_some
 from ..stage.images.decoding import Encoded, decode
 from ..stage.images.deep import to_eight_bits
+from ..stage.support.arrays import Pixels
 from .paint import Colour, Paint, read_paint, stretched, without_profile
 
 SALIENT_ABOVE = 128  # the field's threshold for graded and soft-edged masks

@@ -8,8 +8,8 @@ from copy import copy
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from ..stage.files import folded
 from ..stage.images.decoding import is_image_name
+from ..stage.support.files import folded
 
 MASK_WORDS = re.compile(r"mask|^gt|gt$|gt[^a-z]|ground.?truth|label|annot|alpha|matte", re.I)
 PHOTO_WORDS = re.compile(r"image|img|photo|picture|jpe?g|^im$|rgb", re.I)

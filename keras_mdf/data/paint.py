@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..stage.arrays import Pixels
 from ..stage.images.decoding import Encoded, decode
 from ..stage.images.photos import Photo, photo_from_image
+from ..stage.support.arrays import Pixels
 
 type Colour = tuple[int, ...]
 

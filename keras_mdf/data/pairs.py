@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..stage.errors import MDFError, name_some
-from ..stage.files import folded, sha256
-from ..stage.fingerprints import fingerprint
 from ..stage.images.decoding import find_images, upright_size
 from ..stage.images.photos import Photo, read_photo
-from ..stage.parallel import parallel_map
+from ..stage.support.files import folded, sha256
+from ..stage.support.fingerprints import fingerprint
+from ..stage.support.parallel import parallel_map
 from .masks import Convention, Graded, Mask
 
 MASK_ENDING = re.compile(r"[-_. ](mask|gt|label|seg|segmentation|alpha|matte)$")

@@ -7,11 +7,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..stage.arrays import Pixels
 from ..stage.images.photos import Photo, resize
 from ..stage.regions.segmentation import segment
 from ..stage.regions.table import Regions
 from ..stage.settings import Segmentation, working_size
+from ..stage.support.arrays import Pixels
 
 
 @dataclass(frozen=True)

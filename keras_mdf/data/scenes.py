@@ -6,10 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ..stage.arrays import Floats, Pixels
-from ..stage.files import write_bytes
+from ..stage.batch.provenance import is_from_first_release
 from ..stage.images.outputs import encode_png
-from ..stage.marks import is_from_first_release
+from ..stage.support.arrays import Floats, Pixels
+from ..stage.support.files import write_bytes
 from ..store.output_folders import OutputFolder
 
 DEMO_SPLITS = {"train": 48, "validation": 8, "test": 8}

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..stage.arrays import Pixels
 from ..stage.errors import MDFError, printable
-from ..stage.files import atomic
-from ..stage.fingerprints import fingerprint
 from ..stage.images.photos import resize
+from ..stage.support.arrays import Pixels
+from ..stage.support.files import atomic
+from ..stage.support.fingerprints import fingerprint
 from ..store.cache import cache_folder
 from ..store.output_folders import OutputFolder
 from .masks import SALIENT_ABOVE

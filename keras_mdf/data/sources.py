@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from ..progress import say, track
 from ..stage.errors import MDFError, name_some
-from ..stage.files import PathLike
-from ..stage.parallel import parallel_map, share_cores
+from ..stage.support.files import PathLike
+from ..stage.support.parallel import parallel_map, share_cores
 from ..store.cache import cache_folder, made_once
 from .folders import DataSet, read_folder
 from .masks import SALIENT_ABOVE, Salient

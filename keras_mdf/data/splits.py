@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..stage.errors import MDFError, name_some
-from ..stage.files import folded, sha256
 from ..stage.images.decoding import is_image_name
+from ..stage.support.files import folded, sha256
 from .names import SPLIT_NAMES, Index, parts_within, split_named
 from .text import read_list
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import ttest_rel
 
-from ..stage.arrays import Floats
 from ..stage.errors import MDFError
-from ..stage.files import PathLike, folded
 from ..stage.predicts import Predicts
+from ..stage.support.arrays import Floats
+from ..stage.support.files import PathLike, folded
 from ..store.lineage import plain_name
 from ..store.output_folders import OutputFolder
 from .comparison_tables import COLUMNS, TABLE_FILES, Row, best_of, write_tables

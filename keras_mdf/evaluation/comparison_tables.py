@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..stage.errors import printable
-from ..stage.files import write_bytes
+from ..stage.support.files import write_bytes
 from ..store.tables import write_csv
 
 type Row = dict[str, Any]

@@ -8,7 +8,6 @@ import numpy as np
 from matplotlib.figure import Figure
 from skimage.segmentation import mark_boundaries
 
-from ..stage.arrays import Floats, Pixels
 from ..stage.errors import MDFError
 from ..stage.images.photos import read_photo, resize
 from ..stage.predictor import Predictor
@@ -17,6 +16,7 @@ from ..stage.regions.segmentation import segment
 from ..stage.regions.table import Regions
 from ..stage.regions.views import crop_inputs
 from ..stage.settings import IMAGENET_MEAN, Settings, working_size
+from ..stage.support.arrays import Floats, Pixels
 from ..store.output_folders import OutputFolder
 from .report import save_figure
 

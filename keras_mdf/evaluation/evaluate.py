@@ -10,11 +10,11 @@ from ..data.pairs import Pair, shape_problem
 from ..data.sources import DataSource
 from ..data.splits import WHOLE
 from ..progress import track
-from ..stage.arrays import Pixels, to_bytes
 from ..stage.errors import MDFError, explain
-from ..stage.files import PathLike
-from ..stage.parallel import cores, parallel_map, share_cores
 from ..stage.predicts import Predicts
+from ..stage.support.arrays import Pixels, to_bytes
+from ..stage.support.files import PathLike
+from ..stage.support.parallel import cores, parallel_map, share_cores
 from ..store.lineage import Lineage
 from ..store.model_folder import locate
 from .metrics import MOST_PIXELS, MapScore, Scores, score_map

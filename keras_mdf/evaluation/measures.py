@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import distance_transform_edt
 
-from ..stage.arrays import Floats
+from ..stage.support.arrays import Floats
 
 type Truth = NDArray[np.bool_]
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ..data.masks import SALIENT_ABOVE
-from ..stage.arrays import Floats, Pixels
+from ..stage.support.arrays import Floats, Pixels
 from .measures import Confusion, f_measure, s_measure, weighted_f
 from .outlines import outline_f
 

@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..data.pairs import Pair
-from ..stage.arrays import Pixels
 from ..stage.errors import printable
-from ..stage.files import atomic, write_bytes
 from ..stage.images.photos import resize
+from ..stage.support.arrays import Pixels
+from ..stage.support.files import atomic, write_bytes
 from ..store.tables import write_csv
 from .evaluate import MapSource
 from .metrics import DECIMALS, Scores

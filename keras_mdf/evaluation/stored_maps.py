@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from ..data.paint import without_profile
 from ..data.pairs import MASK_ENDING, Pair, named_images, same_shape
-from ..stage.arrays import Pixels
 from ..stage.errors import MDFError
-from ..stage.files import folded
 from ..stage.images.decoding import decode
 from ..stage.images.deep import to_eight_bits
+from ..stage.support.arrays import Pixels
+from ..stage.support.files import folded
 
 SEPARATOR = re.compile(r"[-_. ]|$")
 USUAL_SUFFIX = re.compile(r"([-_. ](sal|saliency|pred|prediction|map|mask|seg|alpha|matte))*")

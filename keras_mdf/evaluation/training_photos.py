@@ -10,7 +10,7 @@ from ..data.names import SPLIT_NAMES
 from ..data.pairs import Pair
 from ..data.splits import WHOLE
 from ..progress import say
-from ..stage.parallel import parallel_map
+from ..stage.support.parallel import parallel_map
 from ..store.lineage import Lineage, photo_id, plain_name
 
 

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from ..stage.arrays import Floats
+from ..stage.support.arrays import Floats
 from .backbones.base import Tensor
 
 UNITS = 300

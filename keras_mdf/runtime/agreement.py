@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import skimage.data
 
-from ..network.model import MDF
-from ..stage.arrays import Floats, Pixels
+from ..network.regions.model import MDF
+from ..stage.dense.outline import TILE
 from ..stage.errors import MDFError
 from ..stage.images.photos import resize
-from ..stage.maps.outline import TILE
 from ..stage.predictor import Runner
 from ..stage.regions.segmentation import segment
 from ..stage.regions.views import distinct_rows, graph_inputs, spread_scores
 from ..stage.settings import Settings, working_size
+from ..stage.support.arrays import Floats, Pixels
 from .full_precision import full_precision
 from .graphs import keras_runner
 

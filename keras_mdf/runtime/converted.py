@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-from ..stage.files import sha256
+from ..stage.support.files import sha256
 
 RECORD_FILE = "conversion.json"
 MOST_DRIFT = 0.25

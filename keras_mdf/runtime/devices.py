@@ -2,7 +2,7 @@
 
 import keras
 
-from ..stage.parallel import cores
+from ..stage.support.parallel import cores
 from . import onednn
 
 

@@ -8,10 +8,10 @@ import keras
 import tensorflow as tf
 
 from ..network.backbones.base import Layout, Tensor
-from ..network.model import MDF
-from ..stage.arrays import Tensors
+from ..network.regions.model import MDF
 from ..stage.errors import MDFError
 from ..stage.predictor import Runner
+from ..stage.support.arrays import Tensors
 
 PHOTO: Layout = ("uint8", ("height", "width", 3))
 MAP: Layout = ("float32", ("height", "width"))

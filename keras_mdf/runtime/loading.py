@@ -5,11 +5,16 @@ from functools import cache, partial
 from pathlib import Path
 
 from ..progress import say
-from ..stage.bundle import check_exported_precision, load_bundle, read_bundle_manifest
 from ..stage.errors import MDFError
-from ..stage.files import PathLike
-from ..stage.fingerprints import fingerprint
-from ..stage.hardware import (
+from ..stage.manifest import Manifest
+from ..stage.predictor import Runner
+from ..stage.predicts import Predicts
+from ..stage.runners.bundle import check_exported_precision, load_bundle, read_bundle_manifest
+from ..stage.runners.onnx_runner import onnx_runner
+from ..stage.runners.reopening import ReopeningRunner
+from ..stage.support.files import PathLike
+from ..stage.support.fingerprints import fingerprint
+from ..stage.support.hardware import (
     GPU_ADVICE,
     Arithmetic,
     Device,
@@ -19,11 +24,6 @@ from ..stage.hardware import (
     has_fast_int8,
     load_onnxruntime,
 )
-from ..stage.manifest import Manifest
-from ..stage.predictor import Runner
-from ..stage.predicts import Predicts
-from ..stage.runners.onnx_runner import onnx_runner
-from ..stage.runners.reopening import ReopeningRunner
 from ..store.cache import cache_folder, made_once
 from ..store.model_folder import backbone_of, locate, read_model_manifest
 from .convert import convert_in_child

@@ -8,11 +8,11 @@ from typing import get_args
 
 import numpy as np
 
-from ..network.model import MDF
-from ..stage.arrays import Floats, Tensors
-from ..stage.hardware import load_onnxruntime
+from ..network.regions.model import MDF
 from ..stage.predictor import Graph, Runner
 from ..stage.runners.onnx_runner import OnnxGraph, onnx_runner
+from ..stage.support.arrays import Floats, Tensors
+from ..stage.support.hardware import load_onnxruntime
 from ..store.models import load_model
 from .agreement import FLOAT32_TOLERANCE, compare_runner
 from .converted import MOST_DRIFT, Conversion, Variant, checksums

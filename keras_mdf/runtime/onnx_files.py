@@ -15,10 +15,10 @@ import tensorflow as tf
 from onnx import numpy_helper
 
 from ..network.backbones.base import Tensor
-from ..network.model import MDF
-from ..stage.arrays import Tensors
-from ..stage.environment import environment_defaults
+from ..network.regions.model import MDF
 from ..stage.runners.onnx_runner import OnnxGraph
+from ..stage.support.arrays import Tensors
+from ..stage.support.environment import environment_defaults
 from .agreement import FLOAT32_TOLERANCE, Difference
 from .full_precision import full_precision
 from .graphs import GraphFunction, Layout, model_graphs

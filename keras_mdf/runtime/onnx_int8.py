@@ -11,8 +11,8 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper
 
-from ..stage.arrays import Floats, Tensors
 from ..stage.runners.onnx_runner import OnnxGraph
+from ..stage.support.arrays import Floats, Tensors
 from .onnx_editing import Editor, attributes, tidy
 
 MATRIX = "matrix_"  # how the names of a backbone's matrices begin

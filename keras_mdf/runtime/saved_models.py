@@ -7,13 +7,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from ..stage.arrays import Floats, Pixels, Tensors
-from ..stage.bundle import StandalonePredictor
 from ..stage.errors import MDFError
 from ..stage.manifest import Manifest
 from ..stage.predictor import Runner
 from ..stage.predicts import Predicts
+from ..stage.runners.bundle import StandalonePredictor
 from ..stage.runners.reopening import ReopeningRunner
+from ..stage.support.arrays import Floats, Pixels, Tensors
 
 EXTRAS = "assets.extra"  # where a version keeps its own manifest, and its warm-up
 # Ops that stock TF Serving lacks, and ops that reach outside the graph.

@@ -10,7 +10,7 @@ from typing import Any
 def __getattr__(name: str) -> Any:
     # Lazy, so that reading a setting loads neither NumPy nor OpenCV.
     if name == "load":
-        from .bundle import load_bundle
+        from .runners.bundle import load_bundle
 
         return load_bundle
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -9,10 +9,10 @@ import warnings
 from pathlib import Path
 from typing import NoReturn
 
-from .arguments import add_arguments, loading_of, request_of
+from .batch.options import add_arguments, loading_of, request_of
 from .errors import MDFError, explain, printable
-from .hardware import gpu_notice
-from .kernels import skip_blas
+from .support.hardware import gpu_notice
+from .support.kernels import skip_blas
 
 
 class Parser(argparse.ArgumentParser):
@@ -35,13 +35,13 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
 
 
 def predict(given: argparse.Namespace) -> int:
-    from . import batch
-    from .bundle import load_bundle
-    from .earlier_outputs import model_identity
+    from .batch import run as batch
+    from .batch.earlier_outputs import model_identity
+    from .batch.outcomes import report
     from .manifest import Manifest
-    from .outcomes import report
-    from .parallel import using_cores
     from .predicts import Predicts
+    from .runners.bundle import load_bundle
+    from .support.parallel import using_cores
 
     def load(threads: int) -> Predicts:
         predictor = load_bundle(given.bundle, threads=threads, **loading_of(given))

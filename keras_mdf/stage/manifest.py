@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from .errors import MDFError
-from .files import verify, write_bytes
-from .maps.coherence import Coherence
-from .maps.fusion import Fusion
 from .predictor import Predictor, Runner
+from .regions.coherence import Coherence
+from .regions.fusion import Fusion
 from .settings import Settings
+from .support.files import verify, write_bytes
 
 FORMAT_VERSION = 3  # earlier formats lack some settings, whose defaults are what they meant
 MANIFEST_FILE = "manifest.json"

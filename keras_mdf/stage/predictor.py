@@ -11,19 +11,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats, Pixels, Tensors
+from .dense.outline import redraw_outlines
+from .dense.second_look import CloseUp, look_closer
+from .dense.upsampling import upsample
 from .images.photos import Photo, PhotoSource, read_photo, resize
 from .images.subject import Box
-from .maps.coherence import Coherence
-from .maps.fusion import Fusion
-from .maps.outline import redraw_outlines
-from .maps.second_look import CloseUp, look_closer
-from .maps.upsampling import upsample
 from .predicts import Predicts
+from .regions.coherence import Coherence
+from .regions.fusion import Fusion
 from .regions.segmentation import segment
 from .regions.table import Regions
 from .regions.views import distinct_rows, graph_inputs, spread_scores
 from .settings import Settings, working_size
+from .support.arrays import Floats, Pixels, Tensors
 
 type Graph = Callable[[Tensors], Tensors]
 type Runner = Mapping[str, Graph]

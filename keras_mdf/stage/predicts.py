@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from PIL import Image
 
-from .arrays import Floats
 from .images.finish import Background, Finish
 from .images.outputs import as_image
 from .images.photos import PhotoSource, read_photo
 from .images.pictures import finished_pixels
+from .support.arrays import Floats
 
 
 class Predicts(ABC):

@@ -10,7 +10,7 @@ from typing import Literal, get_args
 from filelock import BaseFileLock, FileLock, Timeout
 
 from ..stage.errors import MDFError
-from ..stage.files import DRAFT_NAME, atomic, nearest_existing, remove
+from ..stage.support.files import DRAFT_NAME, atomic, nearest_existing, remove
 
 Section = Literal["backbones", "graphs", "datasets", "features", "runs"]
 SECTIONS: tuple[Section, ...] = get_args(Section)

@@ -10,10 +10,10 @@ from typing import Any
 from filelock import Timeout
 
 from ..stage.errors import MDFError, name_some
-from ..stage.files import hidden_sibling, remove
-from ..stage.listing import is_hidden
 from ..stage.manifest import MANIFEST_FILE, Kind
-from ..stage.ownership import require_writable
+from ..stage.support.files import hidden_sibling, remove
+from ..stage.support.listing import is_hidden
+from ..stage.support.ownership import require_writable
 from .cache import lock
 from .output_folders import LIST_FILE, OutputFolder, checksums, read_list, write_list
 

@@ -8,9 +8,9 @@ from itertools import batched
 from pathlib import Path
 from typing import Any
 
-from ..stage.files import folded, sha256
 from ..stage.manifest import Manifest
-from ..stage.parallel import parallel_map
+from ..stage.support.files import folded, sha256
+from ..stage.support.parallel import parallel_map
 
 ID_LENGTH = 8  # characters of base64: 48 bits, so two photos almost never share an id
 # SOD is left out, as people give that name to sets of their own.

@@ -8,8 +8,8 @@ from typing import Any
 
 from ..network.backbones.catalogue import declaration
 from ..stage.errors import MDFError
-from ..stage.files import PathLike, verify
 from ..stage.manifest import Manifest
+from ..stage.support.files import PathLike, verify
 from .pretrained import backbone_file, is_published
 
 SHIPPED = {name: Path(__file__).with_name("shipped") / name for name in ("fast", "accurate")}

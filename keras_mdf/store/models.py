@@ -12,14 +12,14 @@ from ..network.backbones import read_backbone
 from ..network.backbones.base import Backbone
 from ..network.backbones.catalogue import check_parts
 from ..network.backbones.custom import CustomBackbone
-from ..network.model import MDF
-from ..stage.arrays import Tensors
+from ..network.regions.model import MDF
 from ..stage.errors import MDFError, name_some
-from ..stage.files import PathLike, sha256
 from ..stage.manifest import Manifest
-from ..stage.maps.coherence import Coherence
-from ..stage.maps.fusion import Fusion
+from ..stage.regions.coherence import Coherence
+from ..stage.regions.fusion import Fusion
 from ..stage.settings import Settings
+from ..stage.support.arrays import Tensors
+from ..stage.support.files import PathLike, sha256
 from .cache import cache_folder, made_once
 from .lineage import Lineage
 from .model_folder import WEIGHTS_FILE, backbone_of, locate, own_backbone_name, read_model_manifest

@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..stage.files import hidden_sibling, remove, sha256, write_bytes
-from ..stage.listing import find_files
-from ..stage.ownership import refuse_in_the_way, refuse_others, require_writable
+from ..stage.support.files import hidden_sibling, remove, sha256, write_bytes
+from ..stage.support.listing import find_files
+from ..stage.support.ownership import refuse_in_the_way, refuse_others, require_writable
 
 LIST_FILE = ".keras-mdf.json"
 """For each command, the SHA-256 of each file that it wrote in this folder."""

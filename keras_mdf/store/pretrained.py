@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ..network.backbones.catalogue import Published, declaration
 from ..progress import say
-from ..stage.environment import environment_defaults
 from ..stage.errors import MDFError, explain
-from ..stage.files import verify
+from ..stage.support.environment import environment_defaults
+from ..stage.support.files import verify
 from .cache import cache_root
 
 FOLDER_VARIABLE = "KERAS_MDF_BACKBONES"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..progress import say
 from ..stage.errors import MDFError
-from ..stage.ownership import require_writable
+from ..stage.support.ownership import require_writable
 from .folders import stored_kind
 from .output_folders import OutputFolder
 

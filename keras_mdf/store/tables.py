@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..stage.files import write_bytes
+from ..stage.support.files import write_bytes
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 

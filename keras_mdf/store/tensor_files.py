@@ -7,8 +7,8 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
-from ..stage.arrays import Tensors
-from ..stage.files import write_bytes
+from ..stage.support.arrays import Tensors
+from ..stage.support.files import write_bytes
 
 
 def write_tensors(path: Path, tensors: Tensors) -> None:

@@ -5,11 +5,12 @@ import time
 
 from keras import ops
 
-from ..network.model import MDF
+from ..network.regions.model import MDF
 from ..presets import Schedule
 from ..progress import duration, say
-from . import adaptation, outline_training
-from .batches import Album
+from .dense import adaptation
+from .dense import outline as outline_training
+from .dense.dataset import Album
 from .precision import training_precision
 
 USEFUL_SHARE = 0.25  # of the matrix-product rate, on small batches with an input pipeline
@@ -34,8 +35,8 @@ def announce_whole_photos(model: MDF, photos: Album, schedule: Schedule) -> None
 
 
 def region_seconds(model: MDF, photos: int, schedule: Schedule) -> float:
-    from .refiner_training import BATCH_SIZE, epoch_batches  # these need TensorFlow
-    from .region_samples import LEAST_VISITS, SAMPLES_PER_VISIT
+    from .regions.refiner import BATCH_SIZE, epoch_batches  # these need TensorFlow
+    from .regions.samples import LEAST_VISITS, SAMPLES_PER_VISIT
 
     visits = photos
     if not model.settings.method.one_pass:

@@ -6,25 +6,25 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..network.model import MDF
+from ..network.regions.model import MDF
 from ..progress import say
 from ..runtime.devices import describe_device
 from ..runtime.repeatable import repeatable
-from ..stage.arrays import Tensors
-from ..stage.fingerprints import fingerprint
+from ..stage.support.arrays import Tensors
+from ..stage.support.fingerprints import fingerprint
 from ..store.folders import claim, new_folder
 from ..store.lineage import Lineage
 from ..store.model_folder import WEIGHTS_FILE, backbone_of, copy_model, read_model_manifest
 from ..store.models import assign_weights, backbone_source, build_model, lineage_of, write_model
 from ..store.tables import write_csv
 from ..store.tensor_files import read_tensors
-from .batches import Album
-from .choices import Plan
+from .data import TrainingData
+from .dense.dataset import Album
+from .dense.samples import detail_for_thin_masks, store_shots
 from .loop import History
+from .plan import Plan
 from .report import write_report
 from .run import Run, run_folder
-from .shots import detail_for_thin_masks, store_shots
-from .training_data import TrainingData
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from matplotlib.ticker import MaxNLocator
 from ..evaluation.report import save_figure
 from ..stage.images.photos import resize
 from ..store.report_folder import report_beside
+from .dense.samples import StoredShot
 from .loop import History
-from .shots import StoredShot
 from .validation import SHOWN, Trial
 
 THUMBNAIL_SIDE = 320

@@ -8,28 +8,28 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..network.model import MDF
+from ..network.regions.model import MDF
 from ..presets import Schedule
 from ..progress import say
 from ..runtime.loading import graph_code, load
-from ..stage.files import remove
-from ..stage.fingerprints import fingerprint
-from ..stage.maps.coherence import Coherence
-from ..stage.maps.fusion import Fusion
-from ..stage.maps.second_look import wants_second_look
+from ..stage.dense.second_look import wants_second_look
+from ..stage.regions.coherence import Coherence
+from ..stage.regions.fusion import Fusion
 from ..stage.settings import Settings
+from ..stage.support.files import remove
+from ..stage.support.fingerprints import fingerprint
 from ..store.cache import cache_folder, lock
 from ..store.model_folder import read_model_manifest
 from ..store.models import load_model
-from .adaptation import train_whole_network
-from .batches import Album
+from .data import TrainingData
+from .dense.adaptation import train_whole_network
+from .dense.dataset import Album
+from .dense.outline import train_outline_pass
+from .dense.samples import StoredShot
 from .estimate import announce_whole_photos
 from .loop import History
-from .outline_training import train_outline_pass
-from .shots import StoredShot
 from .sketchbook import Sketchbook
 from .sketcher import Sketcher
-from .training_data import TrainingData
 from .validation import Trial
 
 NEW_TASK_IOU = 0.4  # a starting model that scores less was made for another task
@@ -69,7 +69,7 @@ class Run:
 
     def train_on_regions(self, head: bool) -> None:
         """Train the `head` if asked, then coherence, fusion and the refiner."""
-        from .region_phases import RegionPhases, cache_features  # they need TensorFlow
+        from .regions.fit import RegionPhases, cache_features  # they need TensorFlow
 
         entries = cache_features(self.model, self.data, self.schedule)
         self._regions = phases = RegionPhases(self.model, self.schedule, *entries)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..stage.arrays import Floats, Pixels
+from ..stage.dense.outline import SMALLEST_STEP
+from ..stage.dense.second_look import look_closer
 from ..stage.images.photos import resize
 from ..stage.images.subject import Box
-from ..stage.maps.outline import SMALLEST_STEP
-from ..stage.maps.second_look import look_closer
 from ..stage.settings import Settings
-from .batches import Album
+from ..stage.support.arrays import Floats, Pixels
+from .dense.dataset import Album
 from .sketcher import Sketcher
 from .validation import Mapped, Trial
 

@@ -6,13 +6,13 @@ import keras
 import numpy as np
 
 from ..network.backbones.base import Tensor
-from ..network.model import MDF
-from ..stage.arrays import Floats, Pixels
+from ..network.regions.model import MDF
+from ..stage.dense.outline import STRIP_WIDTH, redraw_outlines
+from ..stage.dense.upsampling import upsample
 from ..stage.images.photos import resize
-from ..stage.maps.outline import STRIP_WIDTH, redraw_outlines
-from ..stage.maps.upsampling import upsample
 from ..stage.settings import Settings
-from .batches import stacked
+from ..stage.support.arrays import Floats, Pixels
+from .dense.dataset import stacked
 from .precision import computing_in, training_precision
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..evaluation.metrics import MapScore, Scores, score_map
 from ..evaluation.regression import is_regression
-from ..stage.arrays import Floats, Pixels, to_bytes
-from ..stage.parallel import parallel_map
-from .shots import Shot
+from ..stage.support.arrays import Floats, Pixels, to_bytes
+from ..stage.support.parallel import parallel_map
+from .dense.samples import Shot
 
 SHOWN = 8  # maps kept for the before-and-after sheet
 LEAST_TO_TELL = 10  # validation photos

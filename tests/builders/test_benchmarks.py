@@ -14,7 +14,7 @@ import tensorflow_datasets as tfds
 from scipy.io import loadmat
 
 from keras_mdf import MDFError
-from keras_mdf.stage.files import write_bytes
+from keras_mdf.stage.support.files import write_bytes
 from keras_mdf_tfds import BENCHMARKS, ecssd
 from keras_mdf_tfds.archives import Archive
 from tests.builders.archives import (

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from PIL import Image
 
-from keras_mdf.stage.files import write_bytes
+from keras_mdf.stage.support.files import write_bytes
 from tests.makers import blocks, encoded, save
 
 HEIGHT, WIDTH = 96, 128

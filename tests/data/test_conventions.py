@@ -6,7 +6,7 @@ from PIL import Image, ImageFilter
 from keras_mdf import MDFError
 from keras_mdf.data.folders import read_folder
 from keras_mdf.data.masks import SALIENT_ABOVE, read_mask
-from keras_mdf.stage.files import write_bytes
+from keras_mdf.stage.support.files import write_bytes
 from tests.data.exports import VOC_COLOURS, indexed, iou
 from tests.makers import SHARED_DATA, blocks, encoded, needs_shared, save
 

@@ -6,8 +6,8 @@ import pytest
 
 import keras_mdf
 from keras_mdf import MDFError
-from keras_mdf.stage.files import write_bytes
 from keras_mdf.stage.manifest import Manifest
+from keras_mdf.stage.support.files import write_bytes
 from keras_mdf.store.output_folders import checksums
 from keras_mdf_export.bundle import export
 from tests.export.serving_double import warmed_up

@@ -16,7 +16,7 @@ from skimage import data
 
 import keras_mdf
 from keras_mdf.stage.images.photos import resize
-from keras_mdf.stage.maps.solid import solid_alpha
+from keras_mdf.stage.images.solid import solid_alpha
 from tests.makers import ROOT, encoded, run, stored_sideways
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")

@@ -6,8 +6,8 @@ from skimage import data
 
 from keras_mdf import PRESETS, Settings
 from keras_mdf.network.backbones.custom import CustomBackbone
-from keras_mdf.network.features import CropFeatures, MosaicFeatures, PooledFeatures
-from keras_mdf.network.features.warping import Warper
+from keras_mdf.network.regions import CropFeatures, MosaicFeatures, PooledFeatures
+from keras_mdf.network.regions.warping import Warper
 from keras_mdf.network.resampling import resize as resize_in_graph
 from keras_mdf.stage.images.photos import resize
 from keras_mdf.stage.regions.segmentation import segment

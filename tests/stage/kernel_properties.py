@@ -5,9 +5,9 @@ from hypothesis import given, settings, strategies
 from hypothesis.extra.numpy import arrays
 from skimage import measure
 
+from keras_mdf.stage.dense.upsampling import upsample
 from keras_mdf.stage.images.photos import resize
-from keras_mdf.stage.maps.coherence import Coherence
-from keras_mdf.stage.maps.upsampling import upsample
+from keras_mdf.stage.regions.coherence import Coherence
 from keras_mdf.stage.regions.hierarchy import level_sizes
 from keras_mdf.stage.regions.segmentation import segment
 from keras_mdf.stage.regions.views import pooling_inputs

@@ -15,13 +15,13 @@ from PIL.PngImagePlugin import PngInfo
 
 from keras_mdf import MDFError
 from keras_mdf.data.consensus import write_consensus
-from keras_mdf.stage import batch
-from keras_mdf.stage.earlier_outputs import is_prediction
+from keras_mdf.stage.batch import run as batch
+from keras_mdf.stage.batch.earlier_outputs import is_prediction
+from keras_mdf.stage.batch.jobs import Request, output_names
+from keras_mdf.stage.batch.outcomes import report
 from keras_mdf.stage.errors import PhotoError
 from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.images.photos import read_photo
-from keras_mdf.stage.jobs import Request, output_names
-from keras_mdf.stage.outcomes import report
 from keras_mdf.stage.predicts import Predicts
 from tests.makers import blocks, encoded, save, write_blocks
 

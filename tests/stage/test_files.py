@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from keras_mdf import MDFError
-from keras_mdf.stage.files import atomic
-from keras_mdf.stage.listing import find_files
-from keras_mdf.stage.parallel import parallel_map
+from keras_mdf.stage.support.files import atomic
+from keras_mdf.stage.support.listing import find_files
+from keras_mdf.stage.support.parallel import parallel_map
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

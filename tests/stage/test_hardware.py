@@ -5,8 +5,8 @@ import pytest
 
 import keras_mdf
 from keras_mdf import MDFError
-from keras_mdf.stage import hardware
-from keras_mdf.stage.bundle import load_bundle
+from keras_mdf.stage.runners.bundle import load_bundle
+from keras_mdf.stage.support import hardware
 from tests.makers import ROOT, blocks
 
 BUNDLE = ROOT / "tests/stored/onnx-1"

@@ -7,9 +7,9 @@ import cv2
 import pytest
 
 from keras_mdf import MDFError
-from keras_mdf.stage import parallel
 from keras_mdf.stage.__main__ import main as mdf_stage
 from keras_mdf.stage.runners import onnx_runner
+from keras_mdf.stage.support import parallel
 from tests.makers import ROOT, run, write_blocks
 
 BUNDLE = ROOT / "tests/stored/onnx-1"

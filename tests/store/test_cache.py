@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from keras_mdf import MDFError
-from keras_mdf.stage.files import write_bytes
+from keras_mdf.stage.support.files import write_bytes
 from keras_mdf.store import cache
 from tests.makers import run
 

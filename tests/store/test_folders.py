@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from keras_mdf import MDFError
-from keras_mdf.stage.files import write_bytes
+from keras_mdf.stage.support.files import write_bytes
 from keras_mdf.store import folders
 from keras_mdf.store.folders import claim, new_folder, next_version
 from keras_mdf.store.output_folders import LIST_FILE

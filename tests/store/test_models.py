@@ -8,8 +8,8 @@ import pytest
 import keras_mdf
 from keras_mdf import MDFError
 from keras_mdf.network.backbones.catalogue import BACKBONES
-from keras_mdf.stage.files import sha256
 from keras_mdf.stage.manifest import Manifest
+from keras_mdf.stage.support.files import sha256
 from keras_mdf.store.model_folder import SHIPPED, locate
 from keras_mdf.store.pretrained import backbone_file
 from keras_mdf.store.tensor_files import read_tensors, write_tensors

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from keras_mdf.stage.files import write_bytes
+from keras_mdf.stage.support.files import write_bytes
 from keras_mdf.store.report_folder import report_beside
 
 

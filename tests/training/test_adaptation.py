@@ -9,16 +9,16 @@ import numpy as np
 import pytest
 
 import keras_mdf
-from keras_mdf.stage.files import sha256
+from keras_mdf.stage.dense.second_look import CloseUp
 from keras_mdf.stage.images.photos import resize
 from keras_mdf.stage.images.subject import Box
-from keras_mdf.stage.maps.second_look import CloseUp
+from keras_mdf.stage.support.files import sha256
 from keras_mdf.store.tensor_files import read_tensors
 from keras_mdf.training import loop
-from keras_mdf.training.batches import Album
+from keras_mdf.training.dense.dataset import Album
+from keras_mdf.training.dense.samples import Shot
 from keras_mdf.training.losses import map_loss
-from keras_mdf.training.orthogonal import OrthogonalSteps
-from keras_mdf.training.shots import Shot
+from keras_mdf.training.muon import OrthogonalSteps
 from keras_mdf.training.sketcher import Sketcher
 from keras_mdf.training.validation import Trial
 from tests.makers import blocks, command, run
@@ -29,7 +29,7 @@ BRIEF = {"epochs": 1, "outline": False}
 @pytest.fixture(autouse=True)
 def _short_epochs(request, monkeypatch):
     if "unbroken" not in request.node.name:
-        monkeypatch.setattr("keras_mdf.training.adaptation.LEAST_PHOTOS", 16)
+        monkeypatch.setattr("keras_mdf.training.dense.adaptation.LEAST_PHOTOS", 16)
 
 
 def manifest_of(model):

@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 
 from keras_mdf.store.tensor_files import write_tensors
-from keras_mdf.training.augmentation import reframe
-from keras_mdf.training.batches import Album
-from keras_mdf.training.composites import composite
-from keras_mdf.training.shapes import shape
-from keras_mdf.training.shots import Shot, StoredShot, detail_for_thin_masks
+from keras_mdf.training.dense.augmentation import reframe
+from keras_mdf.training.dense.composites import composite
+from keras_mdf.training.dense.dataset import Album
+from keras_mdf.training.dense.samples import Shot, StoredShot, detail_for_thin_masks
+from keras_mdf.training.dense.shapes import shape
 
 
 def disc(size=(150, 200), thickness=-1):

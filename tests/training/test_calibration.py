@@ -7,12 +7,12 @@ from skimage import data
 from keras_mdf import PRESETS
 from keras_mdf.data.samples import Sample
 from keras_mdf.stage.images.photos import resize
-from keras_mdf.stage.maps.coherence import Coherence
-from keras_mdf.stage.maps.fusion import Fusion
+from keras_mdf.stage.regions.coherence import Coherence
+from keras_mdf.stage.regions.fusion import Fusion
 from keras_mdf.stage.regions.segmentation import segment
 from keras_mdf.stage.regions.table import Regions
-from keras_mdf.training.calibration import Scored, calibrate, fit_fusion
-from keras_mdf.training.targets import labels, region_targets
+from keras_mdf.training.regions.calibration import Scored, calibrate, fit_fusion
+from keras_mdf.training.regions.targets import labels, region_targets
 
 GENERATOR = np.random.default_rng(0)
 PAPER = PRESETS["paper"].settings
@@ -59,7 +59,7 @@ def test_before_a_refiner_coherence_needs_a_clear_gain(monkeypatch, loss, kept):
     def losses(photos, candidates, method):
         return [(None, loss if coherence.strength else 1.0) for coherence in candidates]
 
-    monkeypatch.setattr("keras_mdf.training.calibration._fit_each", losses)
+    monkeypatch.setattr("keras_mdf.training.regions.calibration._fit_each", losses)
     assert bool(calibrate([], PRESETS["fast"].settings)[0].strength) == kept
     assert calibrate([], PAPER)[0].strength
 

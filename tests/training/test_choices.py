@@ -1,7 +1,7 @@
 import pytest
 
 from keras_mdf import PRESETS, MDFError, Settings
-from keras_mdf.training.choices import choose
+from keras_mdf.training.plan import choose
 from tests.makers import ROOT
 
 FORMAT_1 = ROOT / "tests/stored/model-1"

@@ -11,13 +11,13 @@ import keras_mdf
 from keras_mdf import MDFError, Settings
 from keras_mdf.data.samples import make_sample
 from keras_mdf.evaluation.metrics import Scores, score_map
-from keras_mdf.stage.arrays import to_bytes
-from keras_mdf.stage.files import sha256
 from keras_mdf.stage.images.photos import Photo
 from keras_mdf.stage.manifest import Manifest
+from keras_mdf.stage.support.arrays import to_bytes
+from keras_mdf.stage.support.files import sha256
 from keras_mdf.store.lineage import Lineage
-from keras_mdf.training.feature_cache import FeatureCache, Group
-from keras_mdf.training.targets import region_targets
+from keras_mdf.training.regions.feature_cache import FeatureCache, Group
+from keras_mdf.training.regions.targets import region_targets
 from tests.conftest import QUICK
 from tests.makers import blocks, run, save, tiny_backbone, write_blocks
 
@@ -191,7 +191,7 @@ def test_void_pixels_count_for_nothing_in_a_region():
 
 def test_a_small_disk_is_refused_before_the_long_work(tiny_fit, tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "keras_mdf.training.shots.shutil",
+        "keras_mdf.training.dense.samples.shutil",
         SimpleNamespace(disk_usage=lambda _: SimpleNamespace(free=1000)),
     )
     with pytest.raises(MDFError, match=r"needs .* GB"):

@@ -3,7 +3,7 @@ import resource
 import signal
 import subprocess
 
-from keras_mdf.stage.files import sha256
+from keras_mdf.stage.support.files import sha256
 from tests.makers import command
 
 

@@ -6,8 +6,9 @@ import pytest
 
 import keras_mdf
 from keras_mdf.store.model_folder import read_model_manifest
-from keras_mdf.training import adaptation, outline_training
-from keras_mdf.training.batches import Album
+from keras_mdf.training.dense import adaptation
+from keras_mdf.training.dense import outline as outline_training
+from keras_mdf.training.dense.dataset import Album
 
 SIDE = 192
 

@@ -9,8 +9,8 @@ from tensorflow_datasets.core.download import checksums, download_manager, extra
 
 from keras_mdf.progress import console, say
 from keras_mdf.stage.errors import MDFError, explain
-from keras_mdf.stage.files import remove
-from keras_mdf.stage.fingerprints import fingerprint
+from keras_mdf.stage.support.files import remove
+from keras_mdf.stage.support.fingerprints import fingerprint
 from keras_mdf.store.cache import lock, made_once
 
 from .base import progress_bars

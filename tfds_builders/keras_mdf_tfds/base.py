@@ -11,9 +11,9 @@ from tensorflow_datasets.core.utils import temporary_assignment, tqdm_utils
 
 from keras_mdf.data.pairs import Pair
 from keras_mdf.progress import track
-from keras_mdf.stage.environment import environment_defaults
-from keras_mdf.stage.fingerprints import fingerprint
-from keras_mdf.stage.parallel import parallel_map
+from keras_mdf.stage.support.environment import environment_defaults
+from keras_mdf.stage.support.fingerprints import fingerprint
+from keras_mdf.stage.support.parallel import parallel_map
 
 from .records import SaliencyConfig, features, make_record
 

@@ -14,9 +14,9 @@ from keras_mdf.data.samples import Sample
 from keras_mdf.data.sources import DataSource
 from keras_mdf.data.splits import WHOLE
 from keras_mdf.stage.errors import MDFError
-from keras_mdf.stage.files import is_url, remove
-from keras_mdf.stage.fingerprints import fingerprint
 from keras_mdf.stage.settings import Settings
+from keras_mdf.stage.support.files import is_url, remove
+from keras_mdf.stage.support.fingerprints import fingerprint
 from keras_mdf.store.cache import cache_folder, lock
 
 from .base import SaliencyBuilder, content_of, progress_bars
@@ -136,9 +136,9 @@ def region_dataset(
 ) -> tf.data.Dataset:
     """Return batches of (descriptors, labels) for `model`, from a prepared `regions` builder.
 
-    `options` are those of `keras_mdf.training.region_samples.region_dataset`.
+    `options` are those of `keras_mdf.training.regions.samples.region_dataset`.
     """
-    from keras_mdf.training.region_samples import region_dataset as batches
+    from keras_mdf.training.regions.samples import region_dataset as batches
 
     wanted = SaliencyConfig.of(model.settings)
     if builder.version.patch != wanted.data_version().patch:

@@ -14,10 +14,10 @@ from keras_mdf.data.masks import SALIENT_ABOVE
 from keras_mdf.data.pairs import Pair
 from keras_mdf.data.samples import Sample, make_sample
 from keras_mdf.presets import PRESETS
-from keras_mdf.stage.fingerprints import fingerprint
 from keras_mdf.stage.regions import segmentation
 from keras_mdf.stage.regions.table import Regions
 from keras_mdf.stage.settings import Segmentation, Settings
+from keras_mdf.stage.support.fingerprints import fingerprint
 
 FORMAT_VERSION = 2
 

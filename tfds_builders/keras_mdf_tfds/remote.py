@@ -12,8 +12,8 @@ from keras_mdf.data.pairs import Pair, match, unpaired
 from keras_mdf.data.splits import WHOLE, assign
 from keras_mdf.progress import say
 from keras_mdf.stage.errors import MDFError
-from keras_mdf.stage.fingerprints import fingerprint
 from keras_mdf.stage.images.photos import Photo, read_photo
+from keras_mdf.stage.support.fingerprints import fingerprint
 
 from .folder import SaliencyFolder
 from .records import SaliencyConfig

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...stage.errors import MDFError
-from ...stage.files import sha256
+from ...stage.support.files import sha256
 from ..masks import SALIENT_ABOVE, read_mask
 from ..pairs import same_shape
 from .labels import Folder, TwoSourcesError

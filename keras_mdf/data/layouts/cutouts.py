@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ...stage.arrays import Pixels
 from ...stage.errors import MDFError
-from ...stage.files import sha256
-from ...stage.fingerprints import fingerprint
 from ...stage.images.decoding import opened
 from ...stage.images.photos import Photo, read_photo, resize
+from ...stage.support.arrays import Pixels
+from ...stage.support.files import sha256
+from ...stage.support.fingerprints import fingerprint
 from ..conventions import FULL, NEARLY_ALL
 from ..masks import SALIENT_ABOVE, Mask
 from ..pairs import Pair

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 import numpy as np
 from numpy.typing import NDArray
 
-from ...stage.files import folded
 from ...stage.images.decoding import is_image_name
+from ...stage.support.files import folded
 from ..names import UPLOAD_PREFIX, Index, split_among, upload_name
 from ..splits import Group, left_out
 from ..text import reading

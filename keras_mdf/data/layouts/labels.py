@@ -9,11 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ...stage.earlier_outputs import is_prediction
+from ...stage.batch.earlier_outputs import is_prediction
 from ...stage.errors import MDFError
-from ...stage.files import folded
 from ...stage.images.decoding import is_image_name
-from ...stage.listing import find_files
+from ...stage.support.files import folded
+from ...stage.support.listing import find_files
 from ..masks import Salient
 from ..names import MASK_WORDS, PREVIEW_WORDS, Index, parts_within, split_among
 from ..pairs import Pair

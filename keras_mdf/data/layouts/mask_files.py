@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...stage.images.decoding import find_images
-from ...stage.listing import is_hidden
+from ...stage.support.listing import is_hidden
 from ..conventions import Class, decide
 from ..names import MASK_WORDS, PHOTO_WORDS, PREVIEW_WORDS, split_named
 from ..pairs import Pair, Pairing, pair_folders, unpaired

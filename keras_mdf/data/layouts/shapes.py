@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import ExifTags, Image, ImageDraw, ImageOps
 
 from ...stage.errors import MDFError, name_some
-from ...stage.files import folded, sha256
-from ...stage.fingerprints import fingerprint
 from ...stage.images.decoding import SIDEWAYS, opened, orientation
+from ...stage.support.files import folded, sha256
+from ...stage.support.fingerprints import fingerprint
 from ..conventions import BACKGROUND_NAMES, NEARLY_ALL, VOID_NAMES, salient_words
 from ..masks import Mask, are_salient
 from ..pairs import Pair

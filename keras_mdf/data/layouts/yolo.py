@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...stage.errors import MDFError
-from ...stage.files import folded
+from ...stage.support.files import folded
 from ..names import Index, split_among
 from ..splits import left_out
 from ..text import read_lines, read_list, reading

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...stage.errors import MDFError, explain
-from ...stage.files import sha256
 from ...stage.settings import Settings
+from ...stage.support.files import sha256
 from .catalogue import declaration
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import Any
 import keras
 from keras import ops
 
-from ...stage.fingerprints import fingerprint
 from ...stage.settings import CELL, PixelConvention
+from ...stage.support.fingerprints import fingerprint
 from ..resampling import resize
 from .base import Backbone, Tensor
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from ..arrays import Pixels
+from ..support.arrays import Pixels
 from .colours import convert
 from .finish import Colour, Finish
 from .photos import Photo, resize

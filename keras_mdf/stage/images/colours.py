@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image, ImageCms
 
-from ..arrays import Floats, Pixels
+from ..support.arrays import Floats, Pixels
 
 # ITU-T H.273 names primaries and transfer curves by number, in place of a profile.
 D65 = (0.3127, 0.3290)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..arrays import Floats, Integers, Pixels
+from ..support.arrays import Floats, Integers, Pixels
 from .photos import Photo
 from .subject import Box
 

@@ -17,8 +17,8 @@ from typing import IO
 from PIL import ExifTags, Image, ImageOps
 
 from ..errors import MDFError
-from ..files import PathLike
-from ..listing import find_files, is_hidden
+from ..support.files import PathLike
+from ..support.listing import find_files, is_hidden
 from . import deep, jpeg
 from .colours import colour_codes
 from .limits import check_size

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
-from ..arrays import Pixels
 from ..errors import MDFError
+from ..support.arrays import Pixels
 from .limits import PIXEL_LIMIT, check_size
 
 DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")

@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
-from ..arrays import Pixels
 from ..errors import MDFError
+from ..support.arrays import Pixels
 
 SCAN, END = b"\xff\xda", b"\xff\xd9"
 # Made-up data, and more of it after each of the eight restart markers.

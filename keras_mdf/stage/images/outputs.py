@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import putchunk
 
-from ..arrays import Floats, Pixels
 from ..errors import MDFError
+from ..support.arrays import Floats, Pixels
 from .finish import Finish
 from .metadata import Metadata
 from .photos import Photo

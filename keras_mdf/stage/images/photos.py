@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..arrays import Pixels, to_bytes
 from ..errors import MDFError
+from ..support.arrays import Pixels, to_bytes
 from .colours import convert, is_srgb, profile_of, transform
 from .decoding import SIDEWAYS, Encoded, opened, orientation
 from .deep import DEEP_MODES, GAIN, WHITE, stated_white, to_image

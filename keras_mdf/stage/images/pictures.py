@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ..arrays import Floats, Pixels, to_bytes
-from ..maps.solid import solid_alpha
+from ..support.arrays import Floats, Pixels, to_bytes
 from .backgrounds import background
 from .cutout import cut_out
 from .finish import Finish
 from .photos import Photo
+from .solid import solid_alpha
 from .subject import Box, crop_box, marked, subject_box
 
 OVERLAY_TINT = (255, 40, 40)

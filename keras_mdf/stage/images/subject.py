@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..arrays import Floats, Pixels
+from ..support.arrays import Floats, Pixels
 from .finish import Finish
 
 LEAST_SUBJECT = 1e-4  # the share of the photo below which what is marked is noise

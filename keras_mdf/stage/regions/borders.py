@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Integers
-from ..kernels import kernel
+from ..support.arrays import Floats, Integers
+from ..support.kernels import kernel
 
 
 class Borders(NamedTuple):

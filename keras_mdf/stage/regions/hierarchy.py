@@ -4,8 +4,8 @@ import heapq
 
 import numpy as np
 
-from ..arrays import Floats, Integers
-from ..kernels import kernel
+from ..support.arrays import Floats, Integers
+from ..support.kernels import kernel
 from .borders import find_borders
 
 SIZE_EXPONENT = 0.6

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from ..arrays import Integers, Pixels
 from ..settings import CELL, MOST_ELONGATION, Segmentation
+from ..support.arrays import Integers, Pixels
 from .hierarchy import SIZE_EXPONENT, level_sizes, merge_levels
 from .superpixels import pixel_graph, smooth, superpixels
 from .table import Regions

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..arrays import Floats, Integers
-from ..kernels import kernel
+from ..support.arrays import Floats, Integers
+from ..support.kernels import kernel
 
 
 class PixelGraph(NamedTuple):

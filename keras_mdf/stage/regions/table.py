@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Integers, Pixels
-from ..kernels import kernel
+from ..support.arrays import Floats, Integers, Pixels
+from ..support.kernels import kernel
 from .borders import find_borders
 
 

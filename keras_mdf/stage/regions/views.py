@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Floats, Integers, Pixels, Tensors
-from ..kernels import kernel
 from ..settings import CELL, Settings
+from ..support.arrays import Floats, Integers, Pixels, Tensors
+from ..support.kernels import kernel
 from .table import Regions
 
 NO_REGION = -1

@@ -8,11 +8,11 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from ..arrays import Tensors
 from ..errors import MDFError, explain
-from ..hardware import Device, load_onnxruntime, providers
-from ..parallel import cores
 from ..predictor import Runner
+from ..support.arrays import Tensors
+from ..support.hardware import Device, load_onnxruntime, providers
+from ..support.parallel import cores
 from .reopening import ReopeningRunner
 
 STANDALONE = "standalone"

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats
 from ..images.decoding import decode
 from ..images.outputs import encode_png
+from ..support.arrays import Floats
 
 ENDING = "_bytes"  # TF Serving's REST API encodes a string output in base64 only if so named
 

@@ -11,7 +11,7 @@ from typing import Any
 import urllib3
 
 from ..errors import MDFError, PhotoError
-from ..parallel import MOST_PHOTOS_AT_ONCE
+from ..support.parallel import MOST_PHOTOS_AT_ONCE
 from .address import Address
 
 MODEL_NAME = "mdf"

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from ..arrays import Tensors
 from ..errors import MDFError, PhotoError
 from ..manifest import Manifest
 from ..predictor import Runner
+from ..support.arrays import Tensors
 from .address import Address
 from .packing import ENDING, pack, unpack
 from .protocols import Strings, TransientError, call_grpc, call_rest, require_grpc

@@ -14,9 +14,9 @@ from av.filter import Graph
 from av.video.reformatter import ColorRange
 from numpy.typing import NDArray
 
-from ..arrays import Pixels
 from ..images.colours import HLG, PQ, coded_profile
 from ..images.photos import Photo
+from ..support.arrays import Pixels
 from .containers import is_mpeg_stream
 from .hdr import tone_map
 

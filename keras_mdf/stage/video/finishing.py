@@ -12,7 +12,6 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, to_bytes
 from ..images.colours import convert
 from ..images.finish import PICTURE_TYPES, Finish
 from ..images.metadata import Metadata
@@ -21,6 +20,7 @@ from ..images.photos import Photo, resize
 from ..images.pictures import finished_pixels
 from ..images.subject import Box, crop_box, nothing_found, subject_box
 from ..predicts import Predicts
+from ..support.arrays import Floats, to_bytes
 from .animations import read_animation
 from .names import ANIMATION_SUFFIXES, clip_suffix, frame_name
 from .prefetch import prefetch

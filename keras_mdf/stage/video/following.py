@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats
+from ..dense.second_look import wants_second_look
 from ..images.photos import Photo, resize
-from ..maps.second_look import wants_second_look
 from ..predictor import Predictor
 from ..settings import LEAST_DETAIL, working_size
+from ..support.arrays import Floats
 from .tracking import Evidence
 
 CLOSE_DETAIL = 0.88  # of the model's; a mean of several sketches makes up for it

@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from ..arrays import Floats
 from ..images.photos import Photo, PhotoSource, read_photo
 from ..predictor import Predictor
 from ..predicts import Predicts
+from ..support.arrays import Floats
 from .following import follow
 from .tracking import LONGEST_GAP, Evidence, Tracker
 

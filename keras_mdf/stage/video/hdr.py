@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Pixels, to_bytes
 from ..images.colours import D65, HLG, PRIMARIES, REFERENCE_WHITE, SRGB_PRIMARIES
+from ..support.arrays import Floats, Pixels, to_bytes
 
 PEAK = 1000  # candelas a square metre: HLG's nominal peak, and the usual one of PQ masters
 KNEE = 0.5  # of reference white; darker light is kept as it is

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import av
 
+from ..batch.provenance import MATROSKA_SEGMENT, MATROSKA_START
 from ..errors import MDFError
-from ..marks import MATROSKA_SEGMENT, MATROSKA_START
 from .containers import is_mpeg_stream, opened, video_stream
 
 MAX_BLOCK_GAP = 1024  # bytes between one Matroska block and the next

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Pixels
 from ..images.photos import Photo, resize
 from ..settings import working_size
+from ..support.arrays import Floats, Pixels
 
 DETAIL = 17  # frames are compared at the working size for this detail
 PATCH_SIZE = 6  # pixels, at half the working size; small patches can follow thin limbs

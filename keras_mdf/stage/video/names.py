@@ -7,7 +7,7 @@ from pathlib import Path
 from ..errors import MDFError
 from ..images.decoding import is_animation, opened
 from ..images.finish import CLIP_TYPES
-from ..listing import is_hidden
+from ..support.listing import is_hidden
 
 SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".mkv", ".webm", ".avi", ".mts", ".m2ts"}

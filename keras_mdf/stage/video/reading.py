@@ -15,7 +15,7 @@ from av.container import InputContainer
 from ..errors import MDFError
 from ..images.limits import PIXEL_LIMIT
 from ..images.photos import Photo
-from ..parallel import cores
+from ..support.parallel import cores
 from .containers import is_mpeg_stream, opened, video_stream
 from .display import COLOUR_TAGS, UNSPECIFIED, Colour, displayed, frame_format, output_colour
 from .integrity import count_frames

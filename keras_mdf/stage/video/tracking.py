@@ -13,8 +13,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..arrays import Floats, Pixels
 from ..images.photos import Photo, resize
+from ..support.arrays import Floats, Pixels
 from .motion import Motion, measure_motion, reverse_motion, thumbnail
 
 FADING = 0.9  # the weight that a sketch keeps from one frame to the next, where nothing moves

@@ -16,9 +16,9 @@ from av.codec.context import Flags
 from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
-from ..arrays import Pixels
 from ..errors import MDFError
-from ..parallel import cores
+from ..support.arrays import Pixels
+from ..support.parallel import cores
 from .display import COLOUR_TAGS
 from .reading import Clip
 from .sound import Sound

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from keras_mdf.stage.dense.upsampling import upsample
 from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.images.outputs import render
 from keras_mdf.stage.images.photos import Photo, resize
-from keras_mdf.stage.maps.upsampling import upsample
 from tests.makers import swapped_primaries
 
 RED, GREEN = np.array([220, 30, 30]), np.array([20, 200, 40])

@@ -1,0 +1,1 @@
+"""The Keras model from photos to maps."""

@@ -1,0 +1,1 @@
+"""The work of `keras-mdf predict` and `mdf-stage`: many inputs, each to its output."""

@@ -1,0 +1,70 @@
+"""One clip's job: its output is drafted, marked, and moved into place."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..predicts import Predicts
+from ..support.files import atomic, hidden_sibling, remove, sha256
+from ..video.clips import write_clip
+from .earlier_outputs import Recipes, is_prediction
+from .jobs import Job, Request, guard
+from .provenance import Mark, add_mark
+
+if TYPE_CHECKING:
+    from .run import Progress
+
+
+def run_clip(
+    predictor: Predicts,
+    job: Job,
+    request: Request,
+    recipes: Recipes,
+    progress: Progress,
+) -> bool:
+    """Write the clip's file or its numbered frames, and return whether a subject was found."""
+    output, source_sha256 = Path(job.output), sha256(Path(job.source))
+    if not job.makes_frames:
+        mark = recipes.mark(job.finish, source_sha256)
+        with atomic(output) as draft:
+            found = _write(predictor, job, draft, progress)
+            _mark(draft, mark)
+            guard([job], request, {job: mark})  # a file may have come since the start
+        return found
+
+    draft = hidden_sibling(output / "frames" if output.is_dir() else output)
+    draft.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        found = _write(predictor, job, draft, progress)
+        frames = sorted(draft.iterdir())
+        mark = recipes.mark(job.finish, source_sha256, len(frames))
+        for frame in frames:
+            _mark(frame, mark)
+        guard([job], request, {job: mark})
+        for earlier in job.files():
+            if not earlier.is_symlink() and is_prediction(earlier):
+                earlier.unlink()
+        output.mkdir(exist_ok=True)
+        for frame in frames:
+            frame.replace(output / frame.name)
+    finally:
+        remove(draft)
+    return found
+
+
+def _write(predictor: Predicts, job: Job, draft: Path, progress: Progress) -> bool:
+    with ExitStack() as stack:
+        advance, shown = None, 0
+
+        def on_frame(done: int, total: int | None) -> None:
+            nonlocal advance, shown
+            advance = advance or stack.enter_context(progress(job.name, total or 0))
+            advance(done - shown)
+            shown = done
+
+        return write_clip(predictor, Path(job.source), draft, job.finish, on_frame=on_frame)
+
+
+def _mark(path: Path, mark: Mark) -> None:
+    with path.open("r+b") as file:
+        add_mark(file, mark)

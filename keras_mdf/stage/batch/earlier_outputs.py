@@ -1,0 +1,57 @@
+"""Telling what `predict` wrote before, and from what."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ..images.finish import Finish
+from ..manifest import Manifest
+from ..support.fingerprints import fingerprint
+from .provenance import Mark, is_from_first_release, read_mark
+
+DEMO_FILE = re.compile(r"(images|masks)/scene-[a-z]+-\d\d\.png")
+
+
+def model_identity(manifest: Manifest, detail: int | None, precision: str) -> str:
+    """Return a name that changes with anything about a model that changes its maps."""
+    settings = replace(
+        manifest.settings, detail=manifest.settings.detail if detail is None else detail
+    )
+    return fingerprint(replace(manifest, settings=settings), precision)
+
+
+class Recipes:
+    """Names each output by all that it depends on: the model, the options and the source."""
+
+    def __init__(self, model: str, finishes: Iterable[Finish]) -> None:
+        self._model = model
+        # Once for each, as a background picture is hashed.
+        self._options = {finish: finish.describe() for finish in set(finishes)}
+
+    def mark(self, finish: Finish, source_sha256: str, frames: int | None = None) -> Mark:
+        """Return an output's mark. The count of `frames` tells a whole set from part of one."""
+        recipe = fingerprint(self._model, self._options[finish], source_sha256)
+        origin = fingerprint(source_sha256, finish.format)
+        return Mark(fingerprint(recipe, frames) if frames else recipe, origin)
+
+
+def mark_of(path: Path) -> Mark | None:
+    """Return a file's mark, if `predict` wrote it and nobody has changed it."""
+    with suppress(OSError), path.open("rb") as file:
+        return read_mark(file)
+    return None
+
+
+def is_prediction(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return bool(read_mark(file)) or (is_from_first_release(file) and not _is_a_label(path))
+    return False
+
+
+def _is_a_label(path: Path) -> bool:
+    """The first release gave the masks of `data consensus` and `data demo` the same chunk."""
+    real = path.resolve()
+    in_consensus = any((folder / "consistency.csv").exists() for folder in real.parents)
+    return in_consensus or bool(DEMO_FILE.fullmatch(f"{real.parent.name}/{real.name}"))

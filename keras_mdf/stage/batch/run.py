@@ -1,0 +1,121 @@
+"""The work of `keras-mdf predict` and `mdf-stage`: photos and clips to marked files."""
+
+import hashlib
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import MDFError, PhotoError
+from ..images.finish import Finish
+from ..images.outputs import render
+from ..images.photos import Photo, read_photo
+from ..images.subject import nothing_found
+from ..predicts import Predicts
+from ..support.files import sha256, write_bytes
+from ..support.parallel import cores, parallel_map, share_cores
+from .earlier_outputs import Recipes, mark_of
+from .jobs import STREAM, Job, Request, guard, plan, planned_marks
+from .outcomes import BatchError, Outcome, attempt
+from .provenance import Mark, marked
+
+type Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
+"""Takes a label and a total, and yields a function to call with each amount of work done."""
+
+
+class Source(NamedTuple):
+    photo: Photo
+    sha256: str
+
+
+def run(
+    request: Request, model: str, load: Callable[[int], Predicts], progress: Progress | None = None
+) -> Iterator[Outcome]:
+    """Yield the outcome for each photo, and then for each clip. A bad one stops no other.
+
+    Args:
+        request: The inputs, the output and the options.
+        model: The model's identity, from `earlier_outputs.model_identity`.
+        load: Returns the predictor, given the threads for one photo.
+        progress: Shows how far the photos, and each clip, have come.
+    """
+    progress = progress or (lambda label, total: nullcontext(lambda amount: None))
+    _refuse_terminal(request)
+    jobs, unreadable = plan(request)
+    recipes, load = Recipes(model, (job.finish for job in jobs)), cache(load)
+    marks = planned_marks(jobs, request, recipes)
+    guard(jobs, request, marks)
+    yield from (Outcome("failed", f"Error: {line}") for line in unreadable)
+    if request.skip_existing:
+        done = list(parallel_map(lambda job: _is_done(job, marks.get(job)), jobs))
+        yield from [Outcome("skipped")] * sum(done)
+        jobs = [job for job, is_done in zip(jobs, done, strict=True) if not is_done]
+
+    if photos := [job for job in jobs if not job.is_clip]:
+        outcomes = _run_photos(photos, request, recipes, load)
+        with progress("Predicting", len(photos)) as advance:
+            for outcome in outcomes:
+                yield outcome
+                advance(1)
+    for job in (job for job in jobs if job.is_clip):
+        from .clip_jobs import run_clip
+
+        work = partial(run_clip, load(cores()), job, request, recipes, progress)
+        yield attempt(job.name, work)
+
+
+def make_picture(
+    predictor: Predicts, photo: Photo, finish: Finish, mark: Mark
+) -> tuple[bytes, bool]:
+    """Return a photo's marked file, and whether a subject was found."""
+    try:
+        saliency = predictor.predict(photo)
+    except PhotoError:
+        raise
+    except MDFError as error:  # the model's or its server's, as the photo has been read
+        raise BatchError(str(error)) from error
+    return marked(render(photo, saliency, finish), mark), not nothing_found(saliency, finish)
+
+
+def _run_photos(
+    jobs: Sequence[Job], request: Request, recipes: Recipes, load: Callable[[int], Predicts]
+) -> Iterator[Outcome]:
+    workers, threads = share_cores(len(jobs))
+    with ThreadPoolExecutor(1) as pool:  # the first photo is decoded while the model loads
+        early = {jobs[0].source: pool.submit(_read, jobs[0])}
+        predictor = load(threads)
+
+    def write(job: Job) -> bool:
+        source = early.pop(job.source).result() if job.source in early else _read(job)
+        mark = recipes.mark(job.finish, source.sha256)
+        content, found = make_picture(predictor, source.photo, job.finish, mark)
+        if job.output == STREAM:
+            sys.stdout.buffer.write(content)
+            sys.stdout.buffer.flush()
+        else:
+            guard([job], request, {job: mark})  # a file may have come since the start
+            write_bytes(Path(job.output), content)
+        return found
+
+    return parallel_map(lambda job: attempt(job.name, partial(write, job)), jobs, workers)
+
+
+def _read(job: Job) -> Source:
+    if job.reads_a_file:  # by its path, so that an oversized one is refused from its header
+        return Source(read_photo(job.source), sha256(Path(job.source)))
+    content = sys.stdin.buffer.read() if job.source == STREAM else Path(job.source).read_bytes()
+    return Source(read_photo(content, job.name), hashlib.sha256(content).hexdigest())
+
+
+def _is_done(job: Job, mark: Mark | None) -> bool:
+    return mark is not None and all(mark_of(path) == mark for path in job.files())
+
+
+def _refuse_terminal(request: Request) -> None:
+    if STREAM in request.inputs and sys.stdin.isatty():
+        raise MDFError("standard input is a terminal; pipe a photo in, or name one")
+    if request.out == STREAM and sys.stdout.isatty():
+        raise MDFError("standard output is a terminal; redirect it, or name a file")

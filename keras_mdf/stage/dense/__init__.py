@@ -1,0 +1,1 @@
+"""The route of `fast` and `accurate`: a coarse map, a second look, and the outline pass."""

@@ -1,1 +1,0 @@
-"""From regions' scores to a map of the photo's size."""

@@ -1,0 +1,91 @@
+"""A predictor from an exported bundle."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import MDFError
+from ..images.photos import PhotoSource, read_photo
+from ..manifest import Manifest
+from ..predictor import Runner
+from ..predicts import Predicts
+from ..support.arrays import Floats, Pixels
+from ..support.files import PathLike
+from ..support.hardware import Arithmetic, Device, check_choices
+from .onnx_runner import STANDALONE, onnx_runner
+from .reopening import ReopeningRunner
+
+
+@dataclass(frozen=True)
+class StandalonePredictor(Predicts):
+    """A graph that does everything itself, behind the usual photo reader."""
+
+    graph: Callable[[Pixels], Floats]
+
+    def predict(self, photo: PhotoSource) -> Floats:
+        photo = read_photo(photo)
+        saliency = self.graph(photo.to_srgb(photo.visible()))
+        return saliency if photo.alpha is None else saliency * (photo.alpha / np.float32(255))
+
+
+def load_bundle(
+    folder: PathLike,
+    *,
+    detail: int | None = None,
+    device: Device = "cpu",
+    precision: Arithmetic = "auto",
+    threads: int | None = None,
+    server: str | None = None,
+) -> Predicts:
+    """Return the predictor for an exported bundle.
+
+    Args:
+        folder: The folder that holds the bundle's `manifest.json`.
+        detail: The working size, 8 to 48; higher is finer and slower. By default, the model's.
+        device: "cpu", or "gpu" for onnxruntime's CUDA, DirectML or CoreML provider.
+        precision: A bundle computes as it was exported, so another choice is refused.
+        threads: How many threads work on one photo. By default, one for each core.
+        server: The address of the TF Serving that runs a SavedModel bundle's graphs.
+
+    Example:
+        saliency = mdf_stage.load("bundle").predict("photo.jpg")  # float32 (H, W), 0 to 1
+    """
+    check_choices(device, precision, threads)
+    folder = Path(folder)
+    manifest = read_bundle_manifest(folder, detail, server)
+    check_exported_precision(folder, manifest, precision)
+    if server:
+        from .serving import serving_runner
+
+        if device == "gpu":
+            raise MDFError("a server chooses its own device; give a server or a device, not both")
+        served = ReopeningRunner(partial(serving_runner, server, manifest))
+        return manifest.predictor(served, detail)
+    manifest.verify_files(folder)
+    if manifest.kind == "onnx":
+        runner = onnx_runner(folder, manifest.settings.graphs, threads, device)
+        return manifest.predictor(runner, detail)
+    if manifest.kind == "standalone-onnx":
+        runner = onnx_runner(folder, [STANDALONE], threads, device)
+        return StandalonePredictor(partial(_standalone_map, runner))
+    raise MDFError(f"{folder}: holds no ONNX graph; give the address of a server that runs it")
+
+
+def check_exported_precision(folder: Path, manifest: Manifest, precision: Arithmetic) -> None:
+    exported = "int8" if manifest.record.get("precision") == "int8" else "float32"
+    if precision not in ("auto", exported):
+        raise MDFError(f"{folder}: was exported to compute in {exported}, not {precision}")
+
+
+def read_bundle_manifest(folder: Path, detail: int | None, server: str | None) -> Manifest:
+    manifest = Manifest.read(folder)
+    if manifest.kind.startswith("standalone") and (detail or server):
+        raise MDFError(f"{folder}: a standalone graph has a fixed detail, and needs no client")
+    return manifest
+
+
+def _standalone_map(runner: Runner, pixels: Pixels) -> Floats:
+    return runner[STANDALONE]({"photos": pixels[None]})["maps"][0]

@@ -1,0 +1,1 @@
+"""Files, threads, hardware and fingerprints."""

@@ -1,0 +1,87 @@
+"""Whole photos in batches. Photos of a batch share one of two frames, a wide and a tall one."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+
+from ...stage.settings import working_size
+from .augmentation import degrade, reframe, relight
+from .composites import composite
+from .samples import Shot, Size, StoredShot
+
+type Batch = tuple[Size, Sequence[int]]
+"""A frame, and the numbers of the photos in it."""
+
+
+@dataclass(frozen=True)
+class Album:
+    """Few frames mean few graphs to compile."""
+
+    shots: Sequence[StoredShot]
+    shapes: tuple[float, float]
+    """The height over the width of the wide frame, and of the tall one."""
+    composites: float = 0.0
+    thin: bool = False
+
+    @staticmethod
+    def usual_shapes(shots: Sequence[StoredShot]) -> tuple[float, float]:
+        ratios = np.array([shot.size[0] / shot.size[1] for shot in shots])
+        wide, tall = ratios[ratios <= 1], ratios[ratios > 1]
+        return float(np.median(wide if len(wide) else 3 / 4)), float(
+            np.median(tall if len(tall) else 4 / 3)
+        )
+
+    @cached_property
+    def _is_tall(self) -> np.ndarray:
+        return np.array([shot.size[0] > shot.size[1] for shot in self.shots])
+
+    def in_order(self, size: int, detail: int) -> Iterator[Batch]:
+        """Yield every photo once. Each frame's last batch may be short."""
+        for tall in (False, True):
+            numbers = np.flatnonzero(self._is_tall == tall).tolist()
+            for start in range(0, len(numbers), size):
+                yield self.frame(tall, detail), numbers[start : start + size]
+
+    def shuffled(
+        self, count: int, size: int, details: Sequence[int], random: Generator
+    ) -> list[Batch]:
+        """Return `count` full batches, which show each photo about equally often."""
+        tall_count = round(count * self._is_tall.mean())
+        batches = []
+        for tall, wanted in ((False, count - tall_count), (True, tall_count)):
+            numbers = np.flatnonzero(self._is_tall == tall)
+            rounds = math.ceil(wanted * size / max(len(numbers), 1))
+            order = [number for _ in range(rounds) for number in random.permutation(numbers)]
+            for start in range(0, wanted * size, size):
+                frame = self.frame(tall, int(random.choice(details)))
+                batches.append((frame, order[start : start + size]))
+        return [batches[index] for index in random.permutation(count)]
+
+    def varied(
+        self, number: int, size: Size, random: Generator, most_scale: float = math.inf
+    ) -> Shot:
+        """Return a new take on one photo. `most_scale` limits how far it is enlarged."""
+
+        def another() -> Shot:
+            return self.shots[int(random.integers(len(self.shots)))].read()
+
+        shot = self.shots[number].read()
+        if random.random() < self.composites:
+            shot = composite(shot, another, size, random, most_scale)
+        else:
+            shot = reframe(shot, size, random, self.thin, most_scale)
+            if random.random() < 0.8:
+                shot = shot._replace(photo=relight(shot.photo, random))
+        return shot._replace(photo=degrade(shot.photo, random))
+
+    def frame(self, tall: bool, detail: int) -> Size:
+        return working_size(round(1000 * self.shapes[tall]), 1000, detail)
+
+
+def stacked(arrays: Sequence[np.ndarray], count: int) -> np.ndarray:
+    """Stack a batch, repeating its arrays until it is full."""
+    return np.stack([arrays[index % len(arrays)] for index in range(count)])

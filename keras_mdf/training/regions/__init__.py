@@ -1,0 +1,1 @@
+"""Training on regions, from cached features, as the paper does."""

@@ -1,0 +1,106 @@
+"""The paper's studies of views, coherence and fusion (Li and Yu, section 5.3), from one cache."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from ...data.samples import Samples
+from ...evaluation.metrics import MapScore, Scores, score_map
+from ...network.regions.model import MDF
+from ...progress import say
+from ...runtime.repeatable import repeatable
+from ...stage.regions.coherence import Coherence
+from ...stage.regions.fusion import Fusion
+from ...stage.support.arrays import Floats, to_bytes
+from ...stage.support.parallel import parallel_map
+from ...store.models import backbone_source, build_model
+from ..data import TrainingData
+from ..plan import Plan
+from ..run import run_folder
+from .calibration import calibrate
+from .feature_cache import Entry, read_sample
+from .fit import cache_features, score_entries
+from .head import CachedScorer, adapt_head, train_head
+from .samples import RegionSamples
+
+VIEW_SETS = ("A", "B", "C", "AB", "AC", "ABC")
+
+type Study = dict[str, Scores]
+
+
+def ablate(data: TrainingData, test: Samples, plan: Plan) -> dict[str, Study]:
+    """Return the `views`, `coherence` and `levels` studies, scored at the working size.
+
+    The refiner stays off, as it would hide the differences. A mosaic's views share one vector,
+    so they cannot be studied apart from one cache.
+    """
+    plain: dict[str, Any] = {"views": "ABC", "refiner": False, "adapt": False, "outline": False}
+    settings = replace(plan.settings, segmentation=plan.settings.region_method, **plain)
+    schedule, backbone_path = plan.schedule, backbone_source(settings, plan.weights)
+
+    def seeded_model() -> MDF:
+        keras.utils.set_random_seed(schedule.seed)
+        return build_model(settings, backbone_path)
+
+    views: Study = {}
+    with repeatable(schedule.seed), ExitStack() as scopes:
+        train, validation, tests = cache_features(seeded_model(), data, schedule, test)
+        run = scopes.enter_context(run_folder("ablation", settings, schedule, train, validation))
+        for chosen in VIEW_SETS if settings.method.views_apart else VIEW_SETS[-1:]:
+            say(f"Views {'+'.join(chosen)}")
+            model = seeded_model()
+            samples = RegionSamples(model, train)
+            adapt_head(model, samples, schedule.seed)
+            _silence_other_views(model, chosen)
+            train_head(model, samples, RegionSamples(model, validation), schedule, run / chosen)
+            scorer = CachedScorer(model)
+            scored = score_entries(scorer, validation)
+            full = calibrate(scored, settings)
+            score = _test_scorer(scorer, tests)
+            views["+".join(chosen)] = score(*full)
+
+    # From here on, the model is the last one: that with every view.
+    coherence = {
+        mode: score(*calibrate(scored, replace(settings, coherence=mode)))
+        for mode in ("off", "fitted", "literal")
+    }
+    alone = [Fusion("least-squares", tuple(row)) for row in np.eye(len(full[1].weights))]
+    levels = {
+        f"level {number}": score(full[0], fusion) for number, fusion in enumerate(alone, start=1)
+    }
+    return {
+        "views": views,
+        "coherence": dict(coherence),
+        "levels": levels | {"fused": views["A+B+C"]},
+    }
+
+
+def _silence_other_views(model: MDF, chosen: str) -> None:
+    """A gain of zero gives the same head as leaving those inputs out."""
+    if chosen != "ABC":
+        widths = np.array(model.method.widths) * model.head.gain.shape[0] // model.descriptor_width
+        model.head.gain.assign(
+            model.head.gain
+            * np.repeat([view in chosen for view in "ABC"], widths).astype("float32")
+        )
+
+
+def _test_scorer(
+    scorer: CachedScorer, entries: Sequence[Path]
+) -> Callable[[Coherence, Fusion], Scores]:
+    levels: list[Floats] = [scorer.levels(Entry(path)) for path in entries]
+
+    def score(coherence: Coherence, fusion: Fusion) -> Scores:
+        def one(index: int) -> MapScore:
+            sample = read_sample(entries[index])
+            fused = fusion.combine(coherence.refine(levels[index], sample.regions))
+            return score_map(to_bytes(sample.regions.paint(fused)), sample.mask, thorough=False)
+
+        return Scores(list(parallel_map(one, range(len(entries)))))
+
+    return score

@@ -1,0 +1,92 @@
+import cv2
+import numpy as np
+import pytest
+
+from keras_mdf.stage.dense.outline import STRIP_WIDTH, TILE, redraw_outlines
+from keras_mdf.stage.images.solid import solid_alpha
+
+
+def scene(height, width, radius=0.3):
+    """Return a white disc, and a sketch of it that is blurred and a little off."""
+    centre, radius = (width // 2, height // 2), int(radius * min(height, width))
+    photo = cv2.circle(np.zeros((height, width, 3), np.uint8), centre, radius, (255,) * 3, -1)
+    sketch = cv2.resize(photo[..., 0], (160, 120), interpolation=cv2.INTER_AREA) / np.float32(255)
+    return photo, cv2.GaussianBlur(np.roll(sketch, 1, axis=1), (3, 3), 0)
+
+
+class Oracle:
+    """A pass that reads the right map off the photo, and counts the pixels that it is shown."""
+
+    pixels = 0
+
+    def __call__(self, photo, coarse):
+        assert photo.shape[:2] == coarse.shape
+        assert coarse.shape[0] == TILE and coarse.shape[1] <= STRIP_WIDTH
+        self.pixels += coarse.size
+        return photo[..., 0] / np.float32(255)
+
+
+@pytest.mark.parametrize("size", [(120, 160), (241, 323), (1500, 2001)])
+@pytest.mark.parametrize("radius", [0.3, 0.6])  # the larger disc leaves the photo
+def test_the_whole_outline_is_redrawn_with_no_seam(size, radius):
+    photo, sketch = scene(*size, radius)
+    np.testing.assert_allclose(
+        redraw_outlines(sketch, photo, Oracle()), photo[..., 0] / 255, atol=0.01
+    )
+
+
+def test_a_change_fades_out_where_the_tiles_end():
+    photo, sketch = scene(240, 320)
+    change = redraw_outlines(sketch / 2, photo, lambda _, coarse: coarse + np.float32(0.4))
+    change -= redraw_outlines(sketch / 2, photo, lambda _, coarse: coarse)
+    assert (change.min(), change.max()) == pytest.approx((0, 0.4), abs=1e-5)
+    assert max(np.abs(np.diff(change, axis=axis)).max() for axis in (0, 1)) < 0.06
+
+
+def test_the_cost_follows_the_outline_and_not_the_area():
+    costs = []
+    for size in ((1500, 2000), (3000, 4000)):
+        photo, sketch = scene(*size)
+        redraw_outlines(sketch, photo, oracle := Oracle())
+        costs.append(oracle.pixels)
+    assert costs[1] < 2.5 * costs[0]
+    assert costs[1] < 0.12 * 3000 * 4000
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 5000), (5000, 2), (90, 90)])
+def test_any_size_gives_a_map_of_that_size(size):
+    _, sketch = scene(120, 160)
+    drawn = redraw_outlines(sketch, np.zeros((*size, 3), np.uint8), lambda _, coarse: coarse)
+    assert drawn.shape == size
+
+
+def settled(sketch):
+    return redraw_outlines(
+        sketch, np.zeros((*sketch.shape, 3), np.uint8), lambda _, same: same, True
+    )
+
+
+@pytest.mark.parametrize(("leaning", "side"), [(0.62, 1), (0.38, 0)])
+def test_a_doubtful_area_goes_one_way_without_specks(leaning, side):
+    sketch = np.random.default_rng(0).uniform(leaning - 0.2, leaning + 0.2, (120, 160))
+    assert np.abs(settled(sketch.astype(np.float32)) - side).max() < 0.1
+
+
+def test_settling_keeps_a_soft_outline_a_sure_hole_and_a_sure_wire():
+    sketch = np.zeros((120, 160), np.float32)
+    sketch[:, :80], sketch[40:44, 30:34], sketch[60:62] = 1, 0, 1
+    soft = cv2.GaussianBlur(sketch, (0, 0), 0.6)
+    np.testing.assert_array_equal(settled(soft) > 0.5, sketch > 0.5)
+
+
+def test_alpha_is_solid_away_from_the_outline_and_soft_on_it():
+    ramp = np.tile(np.linspace(0.2, 0.8, 100, dtype=np.float32), (40, 1))
+    alpha = solid_alpha(ramp)[20]
+    assert not alpha[:45].any() and alpha[55:].min() == 255
+    assert np.count_nonzero((alpha > 0) & (alpha < 255)) >= 6
+
+
+def test_a_thin_line_keeps_its_alpha():
+    saliency = np.zeros((30, 30), np.float32)
+    saliency[15] = 1
+    assert solid_alpha(saliency)[15].min() >= 250
