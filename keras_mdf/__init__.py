@@ -5,23 +5,26 @@ from typing import TYPE_CHECKING, Any
 
 from .stage.errors import MDFError
 from .stage.settings import Settings
+from .version import __version__ as __version__
 
 if TYPE_CHECKING:
     from .api import ablate, compare, evaluate, export, finish, fit, region_dataset
+    from .network.dense.model import PhotoModel
     from .network.regions.model import MDF
     from .presets import PRESETS
     from .runtime.loading import load
-    from .store.models import build_model, load_model
+    from .store.models import build_model, load_model, save_model
 
-__version__ = "0.1.0"
 __all__ = [
-    "MDF", "PRESETS", "MDFError", "Settings", "ablate", "build_model", "compare", "evaluate",
-    "export", "finish", "fit", "load", "load_model", "region_dataset",
+    "MDF", "PRESETS", "MDFError", "PhotoModel", "Settings", "ablate", "build_model", "compare",
+    "evaluate", "export", "finish", "fit", "load", "load_model", "region_dataset", "save_model",
 ]  # fmt: skip
 
 # Imported on first use, because Keras takes seconds to load and prediction does not need it.
 _HOMES = {
-    "MDF": "network.model",
+    "MDF": "network.dense.model",  # importing it from there registers both models with Keras
+    "PhotoModel": "network.dense.model",
+    "save_model": "store.models",
     "PRESETS": "presets",
     "build_model": "store.models",
     "load": "runtime.loading",

@@ -8,7 +8,7 @@ from .stage.settings import Settings
 
 PresetName = Literal["fast", "accurate", "paper", "mosaic"]
 Device = Literal["cpu", "gpu"]
-LEAST = {
+MINIMA = {
     **dict.fromkeys(("epochs", "refiner_epochs"), 1),
     **dict.fromkeys(("adapt_epochs", "outline_epochs"), 0),
     **dict.fromkeys(("seed", "regions_per_photo", "empty_scenes", "composites"), 0),
@@ -50,7 +50,7 @@ class Schedule:
         object.__setattr__(self, "extra_detail", tuple(self.extra_detail))
         for detail in self.extra_detail:
             Settings(detail=detail)
-        for name, least in LEAST.items():
+        for name, least in MINIMA.items():
             if getattr(self, name) < least:
                 raise MDFError(f"{name} must be at least {least}, not {getattr(self, name)}")
         if self.composites > 1:

@@ -41,7 +41,6 @@ def test_importing_predicting_and_scoring_change_nothing(block_data, tmp_path):
 def test_a_seed_lasts_only_for_its_scope():
     import keras
     import tensorflow as tf
-
     from keras_mdf.runtime.repeatable import repeatable
 
     def drawn():

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from keras_mdf import __version__
+from keras_mdf.version import __version__
 
 from . import ablate, cache, compare, data, evaluate, export, fit, predict, segment
 from .repeats import RefusesRepeats

@@ -59,8 +59,8 @@ Threads = Annotated[
 Detail = Annotated[
     int | None,
     Option(
-        min=parts.LEAST_DETAIL,
-        max=parts.MOST_DETAIL,
+        min=parts.MIN_DETAIL,
+        max=parts.MAX_DETAIL,
         help="The working size. Higher is finer and slower.",
     ),
 ]

@@ -4,18 +4,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-from keras_mdf import MDFError, __version__
 from keras_mdf.runtime.agreement import Difference
+from keras_mdf.runtime.loading import converted_graphs
+from keras_mdf.stage.errors import MDFError
 from keras_mdf.stage.manifest import Kind
 from keras_mdf.stage.support.files import PathLike, sha256
 from keras_mdf.store.folders import new_folder, next_version, stored_kind
 from keras_mdf.store.lineage import Lineage
-from keras_mdf.store.model_folder import locate, read_model_manifest
-from keras_mdf.store.models import load_model
+from keras_mdf.store.model_folder import WEIGHTS_FILE, locate, read_model_manifest
+from keras_mdf.store.models import ModelState
+from keras_mdf.version import __version__
 
 from .choices import Format, Precision
 from .instructions import write_readme
-from .onnx_bundle import write_onnx
+from .onnx_bundle import write_onnx, write_standalone
 from .saved_model import write_saved_model
 from .stage_package import write_stage_package
 
@@ -55,12 +57,19 @@ def export(
 
     adding = bundle_format == "savedmodel" and stored_kind(out) == kind
     with (next_version if adding else new_folder)(out, kind, overwrite) as draft:
+        state = replace(ModelState.read(folder), settings=settings)
+        network = state.build(standalone, folder / WEIGHTS_FILE).merged()
         if bundle_format == "savedmodel":
             version = 1 + _newest_version(out)
             manifest = replace(manifest, record=record | {"version": version})
-            difference = write_saved_model(load_model(folder), manifest, draft / str(version))
+            difference = write_saved_model(network, manifest, draft / str(version))
         else:
-            difference = write_onnx(load_model(folder), folder, manifest, precision, draft)
+            if standalone:
+                difference = write_standalone(network, precision, draft)
+            else:
+                converted = converted_graphs(folder)
+                float32 = {name: converted / f"{name}.onnx" for name in settings.graphs}
+                difference = write_onnx(network, float32, precision, draft)
             # Only the graphs: a bundle whose README or stage was edited must still load.
             graphs = {path.name: sha256(path) for path in sorted(draft.iterdir())}
             manifest = replace(manifest, files=graphs)

@@ -12,7 +12,7 @@ from keras_mdf.runtime.onnx_editing import Editor, tidy
 
 from .choices import Precision
 
-LEAST_SIZE = 50_000  # smaller tensors save little, and include the refiner's delicate filters
+MIN_SIZE = 50_000  # smaller tensors save little, and include the refiner's delicate filters
 
 
 def shrink_weights(path: Path, precision: Precision) -> None:
@@ -27,7 +27,7 @@ def _shrink(editor: Editor) -> None:
     for _, body in editor.bodies():
         _shrink(body)
     for tensor in list(editor.graph.initializer):
-        if tensor.data_type == onnx.TensorProto.FLOAT and np.prod(tensor.dims) >= LEAST_SIZE:
+        if tensor.data_type == onnx.TensorProto.FLOAT and np.prod(tensor.dims) >= MIN_SIZE:
             stored = _as_float16(editor.value(tensor.name))
             editor.add("Cast", [stored], tensor.name, to=onnx.TensorProto.FLOAT)
             tensor.name += "/retired"

@@ -1,21 +1,20 @@
 """One numbered version of a SavedModel, as TF Serving wants it."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from keras_mdf.network.regions.model import MDF
-from keras_mdf.runtime.agreement import FLOAT32_TOLERANCE, Difference, check_photos, compare_runner
-from keras_mdf.runtime.full_precision import full_precision
-from keras_mdf.runtime.graphs import GraphFunction
+from keras_mdf.runtime.agreement import FLOAT32_TOLERANCE, Difference, compare_runner
 from keras_mdf.runtime.saved_models import EXTRAS, load_saved_model
 from keras_mdf.stage.images.outputs import encode_png
 from keras_mdf.stage.manifest import Manifest
+from keras_mdf.stage.predictor import Runner
 from keras_mdf.stage.runners.protocols import MODEL_NAME
-from keras_mdf.stage.runners.serving import Call, packed_runner
+from keras_mdf.stage.runners.serving import packed_runner
 from keras_mdf.stage.runners.serving_messages import predict_request
+from keras_mdf.stage.support.arrays import Tensors
 
 from .signatures import STANDALONE_INPUT, STANDALONE_OUTPUT, stage_signatures, standalone_signatures
 
@@ -24,10 +23,9 @@ type Request = tuple[str, dict[str, bytes]]
 
 def write_saved_model(model: MDF, manifest: Manifest, folder: Path) -> Difference:
     standalone = manifest.kind != "savedmodel"
-    if standalone:
-        graphs = standalone_signatures(model, manifest.settings.detail)
-    else:
-        graphs = stage_signatures(model, manifest.model_id)
+    graphs = (
+        standalone_signatures(model) if standalone else stage_signatures(model, manifest.model_id)
+    )
     holder = tf.Module()
     holder.weights = [weight.value for weight in model.weights]
     tf.saved_model.save(
@@ -44,28 +42,22 @@ def write_saved_model(model: MDF, manifest: Manifest, folder: Path) -> Differenc
         outputs = loaded.signatures[signature](**batch)
         return {name: tensor.numpy()[0] for name, tensor in outputs.items()}
 
-    with full_precision():
-        if standalone:
-            difference = _compare_standalone(graphs["pixels"], loaded, call)
-        else:
-            difference = compare_runner(model, packed_runner(call, manifest, "the SavedModel"))
-    difference.require_within(FLOAT32_TOLERANCE)
+    def standalone_maps(inputs: Tensors) -> Tensors:
+        """Return the maps of `pixels`, with the first moved to within rounding of the PNG mask."""
+        maps = loaded.signatures["pixels"](**inputs)["maps"].numpy()
+        png = call("serving_default", {STANDALONE_INPUT: encode_png(inputs["photos"][0])})
+        mask = tf.io.decode_png(png[STANDALONE_OUTPUT]).numpy()[..., 0] / np.float32(255)
+        maps[0] = maps[0].clip(mask - 0.5 / 255, mask + 0.5 / 255)
+        return {"maps": maps}
+
+    runner: Runner = {"standalone": standalone_maps}
+    runner = runner if standalone else packed_runner(call, manifest, "the SavedModel")
+    difference = compare_runner(model, runner).require_within(FLOAT32_TOLERANCE)
 
     (extra := folder / EXTRAS).mkdir()
     _write_warm_up(dict(requests), extra / "tf_serving_warmup_requests")
     manifest.write(extra)
     return difference
-
-
-def _compare_standalone(original: GraphFunction, loaded: Any, call: Call) -> Difference:
-    reference, pairs, rounding = original.on_arrays(), [], 0.5 / 255
-    for photo in check_photos():
-        expected = reference({"photos": photo[None]})["maps"]
-        pairs.append((expected, loaded.signatures["pixels"](photos=photo[None])["maps"].numpy()))
-        png = call("serving_default", {STANDALONE_INPUT: encode_png(photo)})[STANDALONE_OUTPUT]
-        mask = tf.io.decode_png(png).numpy()[None, ..., 0] / np.float32(255)
-        pairs.append((expected, expected.clip(mask - rounding, mask + rounding)))
-    return Difference.between(pairs)
 
 
 def _write_warm_up(requests: dict[str, dict[str, bytes]], path: Path) -> None:

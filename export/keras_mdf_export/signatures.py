@@ -6,12 +6,13 @@ from functools import partial
 
 import tensorflow as tf
 
+from keras_mdf.network.backbones.base import Layout
 from keras_mdf.network.regions.model import MDF
-from keras_mdf.runtime.graphs import GraphFunction, Layout, model_graphs
+from keras_mdf.runtime.graphs import graph_function
+from keras_mdf.runtime.tracing import GraphFunction
 from keras_mdf.stage.runners.packing import ENDING
 
 from .encoded_images import decode_upright
-from .standalone import standalone_graph
 
 STANDALONE_INPUT, STANDALONE_OUTPUT = "image_bytes", "mask_bytes"
 PHOTOS_AT_ONCE = 2  # of a batch; each holds its own activations
@@ -21,13 +22,13 @@ type Tensors = dict[str, tf.Tensor]
 
 def stage_signatures(model: MDF, model_id: str) -> dict[str, GraphFunction]:
     """Return the model's graphs on plain tensors, and `_packed` twins for the stage's client."""
-    plain = {name: _traced_once(graph) for name, graph in model_graphs(model).items()}
+    plain = {name: _traced_once(graph_function(model, name)) for name in model.settings.graphs}
     return plain | {f"{name}_packed": _packed(graph, model_id) for name, graph in plain.items()}
 
 
-def standalone_signatures(model: MDF, detail: int) -> dict[str, GraphFunction]:
+def standalone_signatures(model: MDF) -> dict[str, GraphFunction]:
     """Return `serving_default`, from image files to PNG files, and `pixels`, on plain tensors."""
-    pixels = _traced_once(standalone_graph(model, detail))
+    pixels = _traced_once(graph_function(model, "standalone"))
 
     def mask(inputs: Tensors) -> Tensors:
         photo, opacity = decode_upright(inputs[STANDALONE_INPUT])

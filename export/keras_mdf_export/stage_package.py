@@ -7,9 +7,9 @@ from importlib.metadata import requires
 from pathlib import Path
 
 import keras_mdf.stage
-from keras_mdf import __version__
 from keras_mdf.stage.manifest import Manifest
 from keras_mdf.stage.support.files import write_bytes
+from keras_mdf.version import __version__
 
 IMPORT_NAME = "mdf_stage"
 NEEDS = ("imagecodecs", "numpy", "opencv-python-headless", "pillow", "tifffile", "urllib3")

@@ -37,7 +37,7 @@ from ..stage.errors import MDFError
 from ..stage.images.decoding import is_image_name
 from ..stage.images.photos import read_photo
 from ..stage.manifest import MANIFEST_FILE, Manifest
-from ..stage.predicts import Predicts
+from ..stage.predictor import Predictor
 from ..stage.runners.address import Address
 from ..stage.support.files import is_url
 from ..stage.support.hardware import check_choices
@@ -129,7 +129,7 @@ class PredictPhoto(beam.DoFn):
 
 
 @cache
-def _worker_predictor(model: str | None, **options: Any) -> Predicts:
+def _worker_predictor(model: str | None, **options: Any) -> Predictor:
     """Load the model once a process."""
     if model is None or not is_url(model):
         return load(model, **options)

@@ -54,7 +54,7 @@ class DataSet:
         return self.splits[key]
 
     def for_training(
-        self, split: str, seed: int, limit: int | None, most_validation: int
+        self, split: str, seed: int, limit: int | None, max_validation: int
     ) -> tuple[list[Pair], list[Pair]]:
         """Return (train, validation): the data set's own validation split, else a seeded one."""
         generator = np.random.default_rng(seed)
@@ -65,12 +65,12 @@ class DataSet:
         train = drawn(self.split(split))[:limit]
         own = self.splits.get("validation", [])
         if own and not set(own) & set(train):
-            count = most_validation if limit is None else min(most_validation, max(2, limit // 5))
+            count = max_validation if limit is None else min(max_validation, max(2, limit // 5))
             return train, drawn(own)[:count]
         if len(train) < 2:
             raise MDFError(f"{self.name}: training needs at least 2 photos, not {len(train)}")
         wanted = max(round(VALIDATION_SHARE * len(train)), min(8, len(train) // 5), 1)
-        held_out = min(wanted, most_validation)
+        held_out = min(wanted, max_validation)
         return train[held_out:], train[:held_out]
 
 

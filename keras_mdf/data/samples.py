@@ -15,7 +15,7 @@ from ..stage.support.arrays import Pixels
 
 
 @dataclass(frozen=True)
-class Sample:
+class SegmentedSample:
     pixels: Pixels
     mask: Pixels
     """0 to 255, soft where it was resized."""
@@ -29,7 +29,7 @@ class Samples(Protocol):
 
     def __len__(self) -> int: ...
 
-    def __iter__(self) -> Iterator[Sample]: ...
+    def __iter__(self) -> Iterator[SegmentedSample]: ...
 
 
 def make_sample(
@@ -38,11 +38,11 @@ def make_sample(
     segmentation: Segmentation,
     detail: int,
     void: NDArray[np.bool_] | None = None,
-) -> Sample:
+) -> SegmentedSample:
     """`mask` is True or non-zero where the photo is salient."""
     size = working_size(*photo.size, detail)
     pixels = photo.at_size(size)
     solid = (mask != 0).view("uint8") * 255
     if void is not None:
         void = resize(void * np.uint8(255), size) > 127
-    return Sample(pixels, resize(solid, size), segment(pixels, segmentation), void)
+    return SegmentedSample(pixels, resize(solid, size), segment(pixels, segmentation), void)

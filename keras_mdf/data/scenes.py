@@ -1,4 +1,4 @@
-"""Generated scenes: textured shapes on a textured ground, and grounds with nothing on them."""
+"""Generated scenes: textured shapes on a textured background, and grounds with nothing on them."""
 
 import io
 from pathlib import Path
@@ -15,7 +15,7 @@ from ..store.output_folders import OutputFolder
 DEMO_SPLITS = {"train": 48, "validation": 8, "test": 8}
 
 
-def ground(generator: np.random.Generator, height: int, width: int) -> Pixels:
+def generated_background(generator: np.random.Generator, height: int, width: int) -> Pixels:
     """Return a flat colour, a gradient, or either with noise or a repeating pattern over it."""
     y, x = np.mgrid[:height, :width] / max(height, width)
     angle = generator.uniform(0, 2 * np.pi)
@@ -50,8 +50,8 @@ def _noise(generator: np.random.Generator, height: int, width: int) -> Floats:
 
 
 def scene(generator: np.random.Generator, height: int, width: int) -> tuple[Pixels, Pixels]:
-    """Return a photo of one or two bright shapes on a muted ground, and its mask."""
-    photo = ground(generator, height, width) // 3 + np.uint8(70)
+    """Return a photo of one or two bright shapes on a muted background, and its mask."""
+    photo = generated_background(generator, height, width) // 3 + np.uint8(70)
     mask = np.zeros((height, width), np.uint8)
     for _ in range(generator.integers(1, 3)):
         turns = np.linspace(0, 2 * np.pi, 90)
@@ -65,7 +65,7 @@ def scene(generator: np.random.Generator, height: int, width: int) -> tuple[Pixe
         outline = centre + radii[:, None] * np.column_stack([np.cos(turns), np.sin(turns)])
         shape = cv2.fillPoly(np.zeros_like(mask), [outline.astype(np.int32)], (255,)) > 0
         colour = generator.permutation([200, 0, int(generator.integers(200))]).astype(np.uint8)
-        photo[shape] = (ground(generator, height, width) // 5 + colour)[shape]
+        photo[shape] = (generated_background(generator, height, width) // 5 + colour)[shape]
         mask[shape] = 255
     return photo, mask
 

@@ -101,7 +101,7 @@ class DataSource:
         return sorted(data.split(split), key=lambda pair: pair.name), data
 
     def for_training(
-        self, split: str, seed: int, limit: int | None, most_validation: int
+        self, split: str, seed: int, limit: int | None, max_validation: int
     ) -> TrainingPairs:
         """Return the pairs to train and to validate on. Each has been read once without fault."""
         data = self.find(split, validation=True)
@@ -109,7 +109,7 @@ class DataSource:
             data.require_complete()
         checked: set[Pair] = set()
         while True:  # a pair that drops out makes room for another, which is checked in turn
-            train, validation = data.for_training(split, seed, limit, most_validation)
+            train, validation = data.for_training(split, seed, limit, max_validation)
             fresh = [pair for pair in train + validation if pair not in checked]
             problems = _problems(fresh)
             if not problems:
@@ -125,7 +125,7 @@ class DataSource:
         if not any(map(_shows_object, validation)):
             moved = _some_with_objects(train, len(validation))
             train = [pair for pair in train if pair not in moved]
-            validation = [*moved, *validation][:most_validation]
+            validation = [*moved, *validation][:max_validation]
             remedy = f"{len(moved)} of the training photos join them"
             say(
                 "No validation photo has both an object and background, so "

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.stats import ttest_rel
 
 from ..stage.errors import MDFError
-from ..stage.predicts import Predicts
+from ..stage.predictor import Predictor
 from ..stage.support.arrays import Floats
 from ..stage.support.files import PathLike, folded
 from ..store.lineage import plain_name
@@ -19,7 +19,7 @@ from .evaluate import ScoringSet, predicted_maps
 from .metrics import Scores
 from .report import write_curves
 
-type Loader = Callable[[int], Predicts]
+type Loader = Callable[[int], Predictor]
 """Returns a predictor that gives each photo this many threads."""
 
 

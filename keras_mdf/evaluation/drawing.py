@@ -8,10 +8,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from skimage.segmentation import mark_boundaries
 
+from ..stage.dense.predictor import DensePredictor
 from ..stage.errors import MDFError
 from ..stage.images.photos import read_photo, resize
 from ..stage.predictor import Predictor
-from ..stage.predicts import Predicts
+from ..stage.regions.predictor import RegionPredictor
 from ..stage.regions.segmentation import segment
 from ..stage.regions.table import Regions
 from ..stage.regions.views import crop_inputs
@@ -21,13 +22,13 @@ from ..store.output_folders import OutputFolder
 from .report import save_figure
 
 VIEW_TITLES = ("A: the region", "B: its neighbourhood", "C: everything else")
-MOST_COLUMNS = 5
+MAX_COLUMNS = 5
 
 
 def draw_method(
     path: Path,
     out: Path,
-    method: Settings | Predicts,
+    method: Settings | Predictor,
     level: int,
     point: tuple[float, float],
     overwrite: bool = False,
@@ -36,9 +37,9 @@ def draw_method(
 
     `point` is (x, y), as shares of the photo's width and height.
     """
-    if not isinstance(method, Settings | Predictor):
+    if not isinstance(method, Settings | DensePredictor | RegionPredictor):
         raise MDFError("a standalone bundle is one graph, so it has no steps to draw")
-    settings = method.settings if isinstance(method, Predictor) else method
+    settings = method if isinstance(method, Settings) else method.settings
     photo = read_photo(path)
     pixels = photo.at_size(working_size(*photo.size, settings.detail))
     regions = segment(pixels, settings.region_method)
@@ -48,7 +49,7 @@ def draw_method(
         f"{path.stem}-levels.png": _levels(pixels, regions),
         f"{path.stem}-views.png": _views(pixels, regions, regions.rows[level - 1, label]),
     }
-    if isinstance(method, Predictor):
+    if not isinstance(method, Settings):
         figures[f"{path.stem}-steps.png"] = _steps(pixels, method.steps(photo))
     with OutputFolder(out, "segment", overwrite, [path]).writing() as draft:
         for name, figure in figures.items():
@@ -80,7 +81,7 @@ def _steps(pixels: Pixels, maps: Mapping[str, Floats]) -> Figure:
 def _sheet(pictures: Mapping[str, Pixels | Floats]) -> Figure:
     """Lay out photos and maps under their titles, each in the shape of the first."""
     height, width = next(iter(pictures.values())).shape[:2]
-    columns, rows = min(len(pictures), MOST_COLUMNS), math.ceil(len(pictures) / MOST_COLUMNS)
+    columns, rows = min(len(pictures), MAX_COLUMNS), math.ceil(len(pictures) / MAX_COLUMNS)
     figure = Figure((15, rows * (15 / columns * height / width + 0.35)), layout="constrained")
     for number, (title, picture) in enumerate(pictures.items(), start=1):
         axes = figure.add_subplot(rows, columns, number, title=title)

@@ -11,18 +11,18 @@ from ..data.sources import DataSource
 from ..data.splits import WHOLE
 from ..progress import track
 from ..stage.errors import MDFError, explain
-from ..stage.predicts import Predicts
+from ..stage.predictor import Predictor
 from ..stage.support.arrays import Pixels, to_bytes
 from ..stage.support.files import PathLike
 from ..stage.support.parallel import cores, parallel_map, share_cores
 from ..store.lineage import Lineage
 from ..store.model_folder import locate
-from .metrics import MOST_PIXELS, MapScore, Scores, score_map
+from .metrics import MAX_PIXELS, MapScore, Scores, score_map
 from .stored_maps import StoredMaps
 from .training_photos import TrainingPhotos
 
 type MapSource = Callable[[Pair], Pixels]
-PIXELS_AT_ONCE = 2 * MOST_PIXELS
+PIXELS_AT_ONCE = 2 * MAX_PIXELS
 
 
 def evaluate(pairs: Sequence[Pair], map_of: MapSource, workers: int | None = None) -> Scores:
@@ -30,7 +30,7 @@ def evaluate(pairs: Sequence[Pair], map_of: MapSource, workers: int | None = Non
     return Scores(list(track(scored, "Scoring", len(pairs))))
 
 
-def predicted_maps(predictor: Predicts) -> MapSource:
+def predicted_maps(predictor: Predictor) -> MapSource:
     return lambda pair: to_bytes(predictor.predict(pair.read_photo()))
 
 

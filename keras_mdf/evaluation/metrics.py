@@ -13,7 +13,7 @@ from .measures import Confusion, f_measure, s_measure, weighted_f
 from .outlines import outline_f
 
 DECIMALS = 4
-MOST_PIXELS = 13_000_000  # the published measures hold some 50 bytes for each
+MAX_PIXELS = 13_000_000  # the published measures hold some 50 bytes for each
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,14 @@ def score_map(saliency: Pixels, mask: Pixels, thorough: bool = True) -> MapScore
     """Score an 8-bit map. Without `thorough`, the slow S and weighted F are left out.
 
     `iou` and `outline_f` judge the mask that `predict` would write. The rest are as published,
-    and are taken from every second (third, ...) row and column where that keeps to `MOST_PIXELS`.
+    and are taken from every second (third, ...) row and column where that keeps to `MAX_PIXELS`.
     """
     if saliency.shape != mask.shape:
         saliency = np.asarray(cv2.resize(saliency, mask.shape[::-1]))
     truth = mask > SALIENT_ABOVE
     as_written = {"iou": _iou(saliency >= 128, truth), "outline_f": outline_f(saliency, truth)}
 
-    step = math.ceil(math.sqrt(mask.size / MOST_PIXELS))
+    step = math.ceil(math.sqrt(mask.size / MAX_PIXELS))
     truth, values = truth[::step, ::step], saliency[::step, ::step] / 255
     # Published scores stretch each map to span 0 to 1. Where nothing is salient, that would turn
     # a rightly dark map into a bright one.

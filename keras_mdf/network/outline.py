@@ -9,7 +9,7 @@ from .unet import UNet
 
 WIDTHS = (16, 32, 48)
 STRIDE = 2 ** len(WIDTHS)  # its input's sides are multiples of this
-DOUBT = 0.005  # no pixel of the coarse map is so sure that the pass cannot turn it
+EPSILON = 0.005  # keeps the logits finite, so that the pass can flip any pixel
 
 
 class Outliner(UNet):
@@ -19,6 +19,6 @@ class Outliner(UNet):
 
     def call(self, inputs: dict[str, Tensor]) -> Tensor:
         """Return logits, for (N, H, W, 3) `photo` and (N, H, W) `coarse`."""
-        chance = DOUBT + (1 - 2 * DOUBT) * inputs["coarse"]
+        chance = EPSILON + (1 - 2 * EPSILON) * inputs["coarse"]
         residual = self.residual(inputs["photo"], 2 * inputs["coarse"] - 1)
         return ops.log(chance / (1 - chance)) + 4 * residual

@@ -1,14 +1,13 @@
 """The edge refiner: a small network that redraws a coarse map along the photo's outlines."""
 
 from collections.abc import Sequence
-from functools import reduce
-from operator import add
 from typing import Any
 
 import keras
 from keras import ops
 
 from .backbones.base import Tensor
+from .resampling import box_blur
 from .unet import UNet
 
 
@@ -35,16 +34,5 @@ class Refiner(UNet):
         """Return logits. Training passes `features` where prediction has the `hints` ready."""
         hints = inputs["hints"] if "hints" in inputs else self.hints(inputs["features"])
         coarse = 2 * inputs["coarse"] - 1
-        # Blurred, so that the residual need not cancel each step of a staircase exactly.
-        return 3 * (_blur(coarse) + self.residual(inputs["photo"], coarse, hints))
-
-
-def _blur(maps: Tensor) -> Tensor:
-    """Return the mean of each 5x5 square. TensorFlow's pooling is very slow on one channel."""
-
-    def sums(values: Tensor) -> Tensor:
-        padded = ops.pad(values, ((0, 0), (2, 2), (2, 2)))
-        rows = reduce(add, [padded[:, step : step - 4 or None] for step in range(5)])
-        return reduce(add, [rows[:, :, step : step - 4 or None] for step in range(5)])
-
-    return sums(maps) / sums(ops.ones_like(maps[:1]))
+        # Blurred, so that the residual need not cancel the blocky edges of regions or cells.
+        return 3 * (box_blur(coarse, 5) + self.residual(inputs["photo"], coarse, hints))

@@ -1,9 +1,11 @@
-"""Resizing as matrix products.
+"""Resizing and blurring.
 
-They take sizes that are known only at run time, and convert to ONNX with the right numbers,
+These take sizes that are known only at run time, and convert to ONNX with the right numbers,
 which TensorFlow's area and antialiased resizing do not.
 """
 
+from functools import reduce
+from operator import add
 from typing import Any
 
 from keras import ops
@@ -51,3 +53,25 @@ def resample(images: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
 def resize(images: Tensor, height: Tensor, width: Tensor) -> Tensor:
     _, old_height, old_width, _ = ops.shape(images)
     return resample(images, resize_weights(old_height, height), resize_weights(old_width, width))
+
+
+def resize_maps(maps: Tensor, height: Tensor, width: Tensor) -> Tensor:
+    """Like `resize`, for (N, H, W)."""
+    return resize(maps[..., None], height, width)[..., 0]
+
+
+def bilinear(maps: Tensor, height: Tensor, width: Tensor) -> Tensor:
+    """Enlarge (N, H, W) maps. Unlike `resize`, its time is linear in the pixels."""
+    return ops.image.resize(maps[..., None], (height, width), data_format="channels_last")[..., 0]
+
+
+def box_blur(maps: Tensor, side: int) -> Tensor:
+    """Return the mean of each square. TensorFlow's pooling is very slow on one channel."""
+
+    def sums(values: Tensor) -> Tensor:
+        padded = ops.pad(values, ((0, 0), (side // 2,) * 2, (side // 2,) * 2))
+        shifts = [slice(step, step + 1 - side or None) for step in range(side)]
+        rows = reduce(add, [padded[:, shift] for shift in shifts])
+        return reduce(add, [rows[:, :, shift] for shift in shifts])
+
+    return sums(maps) / sums(ops.ones_like(maps[:1]))

@@ -9,7 +9,7 @@ from typing import Literal
 from ..stage.support.files import sha256
 
 RECORD_FILE = "conversion.json"
-MOST_DRIFT = 0.25
+MAX_DRIFT = 0.25
 
 Variant = Literal[".", "int8"]
 """The subfolder of the graphs in float32, or in int8."""
@@ -23,7 +23,7 @@ class Conversion:
 
     @property
     def int8_is_harmless(self) -> bool:
-        return self.int8_drift is not None and self.int8_drift <= MOST_DRIFT
+        return self.int8_drift is not None and self.int8_drift <= MAX_DRIFT
 
     @classmethod
     def read(cls, folder: Path) -> Conversion:

@@ -1,96 +1,144 @@
-"""The model's functions as TensorFlow graphs with named inputs."""
+"""Every graph of the network, declared once. `Settings.graphs` says which the stage runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 import keras
-import tensorflow as tf
+import numpy as np
 
 from ..network.backbones.base import Layout, Tensor
+from ..network.dense.grid import coarse_logits
+from ..network.dense.model import as_maps
 from ..network.regions.model import MDF
-from ..stage.errors import MDFError
+from ..stage.dense.outline import TILE
+from ..stage.images.photos import resize
 from ..stage.predictor import Runner
-from ..stage.support.arrays import Tensors
+from ..stage.regions.segmentation import segment
+from ..stage.regions.views import distinct_rows, graph_inputs, spread_scores
+from ..stage.settings import Settings, working_size
+from ..stage.support.arrays import Pixels, Tensors
+from . import onednn
+
+if TYPE_CHECKING:
+    from .tracing import GraphFunction
 
 PHOTO: Layout = ("uint8", ("height", "width", 3))
 MAP: Layout = ("float32", ("height", "width"))
+SAMPLE_CROPS = 10  # regions of a sample, where each costs passes of the backbone
+
+type Named = dict[str, Tensor]
 
 
 @dataclass(frozen=True)
-class GraphFunction:
-    function: Callable[[dict[str, Tensor]], dict[str, Tensor]]
-    inputs: dict[str, Layout]
-    backbone_weights: Sequence[keras.Variable] = ()
-
-    def __post_init__(self) -> None:
-        if (backend := keras.backend.backend()) != "tensorflow":
-            raise MDFError(f"this needs KERAS_BACKEND=tensorflow, not {backend}")
-
-    @property
-    def specs(self) -> list[tf.TensorSpec]:
-        return [
-            tf.TensorSpec([axis if isinstance(axis, int) else None for axis in shape], dtype, name)
-            for name, (dtype, shape) in self.inputs.items()
-        ]
-
-    def traced(self, xla: bool = False) -> Any:
-        """Return a `tf.function` that is traced once for every shape."""
-
-        def positional(*tensors: Tensor) -> dict[str, Tensor]:
-            return self.function(dict(zip(self.inputs, tensors, strict=True)))
-
-        return tf.function(
-            positional, input_signature=self.specs, autograph=False, jit_compile=xla or None
-        )
-
-    def on_arrays(self, xla: bool = False) -> Callable[[Tensors], Tensors]:
-        concrete = self.traced(xla).get_concrete_function()
-
-        def run(inputs: Tensors) -> Tensors:
-            outputs = concrete(*(tf.cast(inputs[spec.name], spec.dtype) for spec in specs))
-            return {name: tensor.numpy() for name, tensor in outputs.items()}
-
-        specs = self.specs
-        return run
+class Declaration:
+    function: Callable[[MDF, Named], Named]
+    inputs: Callable[[MDF], dict[str, Layout]]
+    outputs: tuple[str, ...]
+    """The first is the one that is checked after a conversion."""
+    sample: Callable[[Settings, Pixels, Tensors], Tensors]
+    """Makes inputs from a photo and from the outputs of the graphs that run before this one."""
+    runs_backbone: bool = True
 
 
-def encode_graph(model: MDF) -> GraphFunction:
-    regions = {} if model.settings.method.one_pass else model.method.region_layouts
-    return GraphFunction(model.method.encode, {"photo": PHOTO, **regions}, model.backbone.weights)
+def _sketch(model: MDF, inputs: Named) -> Named:
+    cells, logits = coarse_logits(model, inputs["photo"][None])
+    return {"map": as_maps(logits[0]), "cells": cells[0]}
 
 
-def score_graph(model: MDF) -> GraphFunction:
-    inputs = {"photo": PHOTO, **model.method.region_layouts}
-    return GraphFunction(model.score, inputs, model.backbone.weights)
+def _unbatched(network: keras.Model, inputs: Named) -> Named:
+    return {"map": as_maps(network({name: one[None] for name, one in inputs.items()})[0])}
 
 
-def refine_graph(model: MDF) -> GraphFunction:
-    hints: Layout = ("float32", ("rows", "columns", model.settings.refiner_widths[-1]))
-    return GraphFunction(model.refine, {"photo": PHOTO, "coarse": MAP, "hints": hints})
+def _photo_sample(settings: Settings, photo: Pixels, earlier: Tensors) -> Tensors:
+    return {"photo": resize(photo, working_size(len(photo), photo.shape[1], settings.detail))}
 
 
-def sketch_graph(model: MDF) -> GraphFunction:
-    return GraphFunction(model.sketch, {"photo": PHOTO}, model.backbone.weights)
+def _regions_sample(settings: Settings, photo: Pixels, earlier: Tensors) -> Tensors:
+    pixels = _photo_sample(settings, photo, earlier)["photo"]
+    regions = segment(pixels, settings.region_method)
+    rows, _ = distinct_rows(regions, settings)
+    if not settings.method.one_pass:
+        rows = rows[np.linspace(0, len(rows) - 1, SAMPLE_CROPS).astype(int)]
+    return graph_inputs(pixels, regions, rows, settings)
 
 
-def outline_graph(model: MDF) -> GraphFunction:
-    return GraphFunction(model.outline, {"photo": PHOTO, "coarse": MAP})
+def _refine_sample(settings: Settings, photo: Pixels, earlier: Tensors) -> Tensors:
+    pixels = _photo_sample(settings, photo, earlier)["photo"]
+    regions = segment(pixels, settings.region_method)
+    levels = spread_scores(earlier["scores"], distinct_rows(regions, settings)[1], regions)
+    return {"photo": pixels, "coarse": regions.paint(levels[0]), "hints": earlier["hints"]}
+
+
+def _strip_sample(settings: Settings, photo: Pixels, earlier: Tensors) -> Tensors:
+    pixels = _photo_sample(settings, photo, earlier)["photo"]
+    middle = slice((len(pixels) - TILE) // 2, (len(pixels) + TILE) // 2)
+    return {"photo": pixels[middle], "coarse": earlier["map"][middle]}
 
 
 GRAPHS = {
-    "score": score_graph,
-    "refine": refine_graph,
-    "sketch": sketch_graph,
-    "outline": outline_graph,
+    "sketch": Declaration(_sketch, lambda _: {"photo": PHOTO}, ("map", "cells"), _photo_sample),
+    "score": Declaration(
+        MDF.score,
+        lambda model: {"photo": PHOTO, **model.method.region_layouts},
+        ("scores", "hints"),
+        _regions_sample,
+    ),
+    "refine": Declaration(
+        lambda model, inputs: _unbatched(model.refiner, inputs),
+        lambda model: {
+            "photo": PHOTO,
+            "coarse": MAP,
+            "hints": ("float32", ("rows", "columns", model.settings.refiner_widths[-1])),
+        },
+        ("map",),
+        _refine_sample,
+        runs_backbone=False,
+    ),
+    "outline": Declaration(
+        lambda model, inputs: _unbatched(model.outliner, inputs),
+        lambda _: {"photo": PHOTO, "coarse": MAP},
+        ("map",),
+        _strip_sample,
+        runs_backbone=False,
+    ),
+    # The backbone's share of `score`, which training caches.
+    "encode": Declaration(
+        lambda model, inputs: model.method.encode(inputs),
+        lambda model: (
+            {"photo": PHOTO}
+            | ({} if model.settings.method.one_pass else model.method.region_layouts)
+        ),
+        ("features", "summary", "picks"),
+        _regions_sample,
+    ),
+    # The whole photo model.
+    "standalone": Declaration(
+        lambda model, inputs: {"maps": model(inputs["photos"])},
+        lambda _: {"photos": ("uint8", ("batch", "height", "width", 3))},
+        ("maps",),
+        lambda settings, photo, earlier: {"photos": np.stack([photo, photo[::-1]])},
+    ),
 }
 
 
-def model_graphs(model: MDF) -> dict[str, GraphFunction]:
-    """Return the graphs that the stage runs, by name."""
-    return {name: GRAPHS[name](model) for name in model.settings.graphs}
+def graph_function(model: MDF, name: str) -> GraphFunction:
+    from .tracing import GraphFunction  # training on JAX needs no TensorFlow
+
+    graph = GRAPHS[name]
+    weights = model.backbone.weights if graph.runs_backbone else ()
+    return GraphFunction(partial(graph.function, model), graph.inputs(model), weights)
 
 
 def keras_runner(model: MDF) -> Runner:
-    """Return a runner on TensorFlow, which uses a GPU where there is one."""
-    return {name: graph.on_arrays() for name, graph in model_graphs(model).items()}
+    """Return a runner on Keras' own backend, which uses a GPU where there is one."""
+    if keras.backend.backend() != "tensorflow":
+        return {name: partial(_eagerly, model, name) for name in model.settings.graphs}
+    xla = model.settings.method.one_pass and onednn.is_slow_on_single_photos()
+    return {name: graph_function(model, name).on_arrays(xla) for name in model.settings.graphs}
+
+
+def _eagerly(model: MDF, name: str, inputs: Tensors) -> Tensors:
+    tensors = keras.tree.map_structure(keras.ops.convert_to_tensor, inputs)
+    return keras.tree.map_structure(np.array, GRAPHS[name].function(model, tensors))

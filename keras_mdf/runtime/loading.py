@@ -7,8 +7,7 @@ from pathlib import Path
 from ..progress import say
 from ..stage.errors import MDFError
 from ..stage.manifest import Manifest
-from ..stage.predictor import Runner
-from ..stage.predicts import Predicts
+from ..stage.predictor import Predictor, Runner
 from ..stage.runners.bundle import check_exported_precision, load_bundle, read_bundle_manifest
 from ..stage.runners.onnx_runner import onnx_runner
 from ..stage.runners.reopening import ReopeningRunner
@@ -32,8 +31,10 @@ from .converted import Conversion, is_intact
 GRAPH_SOURCES = (
     "network/**/*.py",
     "runtime/graphs.py",
+    "runtime/tracing.py",
     "runtime/converted.py",
     "runtime/onnx_*.py",
+    "store/models.py",
 )
 
 
@@ -45,7 +46,7 @@ def load(
     precision: Arithmetic = "auto",
     threads: int | None = None,
     server: str | None = None,
-) -> Predicts:
+) -> Predictor:
     """Return the predictor for a model folder or a bundle.
 
     Args:
@@ -113,7 +114,7 @@ def _on_keras(folder: Path) -> Runner:
     from ..store.models import load_model
     from .graphs import keras_runner
 
-    return keras_runner(load_model(folder))
+    return keras_runner(load_model(folder).merged())
 
 
 def converted_graphs(folder: Path, int8: bool | None = False) -> Path:

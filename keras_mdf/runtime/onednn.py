@@ -4,10 +4,12 @@ They convolve batches two or three times as fast as its own. Without AVX-512, th
 single photo a hundred times more slowly.
 """
 
+import os
 import sys
 from pathlib import Path
 
 SWITCH = "TF_ENABLE_ONEDNN_OPTS"
+ON_BY_DEFAULT_WITH = {"avx512_vnni", "avx512_bf16", "avx_vnni", "amx_tile"}
 
 
 def cpu_flags() -> set[str]:
@@ -26,11 +28,12 @@ def best_setting(training: bool) -> dict[str, str]:
 
 
 def is_on() -> bool:
+    """Follow TensorFlow's documented rule, since no public call tells what it decided."""
     if "tensorflow" not in sys.modules:
         return False
-    from tensorflow.python.util import _pywrap_util_port
-
-    return bool(_pywrap_util_port.IsMklEnabled())
+    if switch := os.environ.get(SWITCH):
+        return switch.lower() in ("1", "true")
+    return sys.platform == "win32" or not ON_BY_DEFAULT_WITH.isdisjoint(cpu_flags())
 
 
 def is_slow_on_single_photos() -> bool:

@@ -15,11 +15,10 @@ from ..stage.support.arrays import Floats, Tensors
 from ..stage.support.hardware import load_onnxruntime
 from ..store.models import load_model
 from .agreement import FLOAT32_TOLERANCE, compare_runner
-from .converted import MOST_DRIFT, Conversion, Variant, checksums
-from .onnx_files import write_onnx_graphs
+from .converted import MAX_DRIFT, Conversion, Variant, checksums
+from .graphs import GRAPHS, graph_function
+from .onnx_files import write_onnx_graph
 from .onnx_int8 import Scales, measure, write_int8
-
-CHANCES = ("scores", "map")  # the outputs that lie in [0, 1]
 
 type Call = tuple[Tensors, Tensors]
 """What a graph was given, and what it returned."""
@@ -33,14 +32,15 @@ def convert(folder: Path, out: Path) -> None:
 
 
 def _write_float32(folder: Path, out: Path) -> dict[str, list[Call]]:
-    model = load_model(folder)
-    write_onnx_graphs(model, out)
-    return checked_calls(model, out)
+    model = load_model(folder).merged()
+    out.mkdir(exist_ok=True)
+    for name in model.settings.graphs:
+        write_onnx_graph(graph_function(model, name), out / f"{name}.onnx")
+    return checked_calls(model, onnx_runner(out, model.settings.graphs))
 
 
-def checked_calls(model: MDF, folder: Path) -> dict[str, list[Call]]:
-    """Check the folder's float32 graphs against Keras, and return the calls that each one got."""
-    runner = onnx_runner(folder, model.settings.graphs)
+def checked_calls(model: MDF, runner: Runner) -> dict[str, list[Call]]:
+    """Check float32 graphs against Keras, and return the calls that each one got."""
     calls: dict[str, list[Call]] = {name: [] for name in runner}
     recording: Runner = {name: partial(_recorded, runner[name], calls[name]) for name in runner}
     compare_runner(model, recording).require_within(FLOAT32_TOLERANCE)
@@ -69,7 +69,7 @@ def _write_int8_graph(source: Path, calls: list[Call]) -> float | None:
     for scales in get_args(Scales):
         write_int8(source, statistics, scales, draft)
         _fuse(draft, target)
-        if (drift := _drift(OnnxGraph(target), calls)) <= MOST_DRIFT:
+        if (drift := _drift(OnnxGraph(target), GRAPHS[source.stem].outputs[0], calls)) <= MAX_DRIFT:
             break
     draft.unlink()
     return drift
@@ -84,13 +84,11 @@ def _fuse(source: Path, target: Path) -> None:
     onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
 
 
-def _drift(graph: Graph, calls: list[Call]) -> float:
+def _drift(graph: Graph, output: str, calls: list[Call]) -> float:
     """Compare logits, since a model for another task may give these photos blank maps."""
     gaps = [
-        np.abs(_logits(found) - _logits(expected[name])).mean()
+        np.abs(_logits(graph(inputs)[output]) - _logits(expected[output])).mean()
         for inputs, expected in calls
-        for name, found in graph(inputs).items()
-        if name in CHANCES
     ]
     return float(np.mean(gaps))
 

@@ -3,51 +3,33 @@
 import gc
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
-from unittest.mock import patch
 
 import keras
 import onnx
 import tensorflow as tf
 from onnx import numpy_helper
 
-from ..network.backbones.base import Tensor
-from ..network.regions.model import MDF
-from ..stage.runners.onnx_runner import OnnxGraph
-from ..stage.support.arrays import Tensors
+from ..network.backbones.base import Layout, Tensor
 from ..stage.support.environment import environment_defaults
-from .agreement import FLOAT32_TOLERANCE, Difference
-from .full_precision import full_precision
-from .graphs import GraphFunction, Layout, model_graphs
 from .onnx_int8 import MATRIX
 from .onnx_tuning import OPSET, tune
+from .tracing import GraphFunction
 
-
-def write_onnx_graphs(model: MDF, folder: Path) -> None:
-    folder.mkdir(exist_ok=True)
-    for name, graph in model_graphs(model).items():
-        write_onnx_graph(graph, folder / f"{name}.onnx")
-
-
-def write_checked_graph(graph: GraphFunction, samples: Iterable[Tensors], path: Path) -> Difference:
-    """Write the graph, and raise MDFError unless it gives what Keras gives for each sample.
-
-    The samples should differ in shape. An output that goes beyond 1 is compared by its share of
-    its largest value.
-    """
-    write_onnx_graph(graph, path)
-    converted, pairs = OnnxGraph(path), []
-    with full_precision():
-        reference = graph.on_arrays()
-        for inputs in samples:
-            found = converted(inputs)
-            for name, expected in reference(inputs).items():
-                scale = max(1.0, float(abs(expected).max()))
-                pairs.append((expected / scale, found[name] / scale))
-    return Difference.between(pairs).require_within(FLOAT32_TOLERANCE)
+# The converter's passes that we need. Left out is the one that joins two reshapes in a row, which
+# is wrong where the second copies a size from its input.
+OPTIMIZERS = (
+    "TransposeOptimizer",
+    "ConstFoldOptimizer",
+    "LoopOptimizer",
+    "MergeDuplicatedNodesOptimizer",
+    "ReshapeOptimizer",
+    "GlobalPoolOptimizer",
+    "IdentityOptimizer",
+)
 
 
 def write_onnx_graph(graph: GraphFunction, path: Path) -> None:
@@ -77,14 +59,29 @@ def write_onnx_graph(graph: GraphFunction, path: Path) -> None:
 
 def _convert(graph: GraphFunction) -> onnx.ModelProto:
     tf2onnx = _load_tf2onnx()
-    with (
-        # Otherwise it copies the graph before each of its many passes.
-        environment_defaults(TF2ONNX_CATCH_ERRORS="false"),
-        _quiet(logging.getLogger("tf2onnx")),
-        _quiet(tf.get_logger()),
-        _reshapes_kept_apart(),
-    ):
-        model, _ = tf2onnx.convert.from_function(graph.traced(), graph.specs, opset=OPSET)
+    function = graph.traced().get_concrete_function()
+    inputs, outputs = (
+        [tensor.name for tensor in tensors if tensor.dtype != tf.resource]
+        for tensors in (function.inputs, function.outputs)
+    )
+    names = tf2onnx.convert.tensor_names_from_structed(function, inputs, outputs)
+    with _quiet(logging.getLogger("tf2onnx")), _quiet(tf.get_logger()), tf.device("/cpu:0"):
+        frozen = tf2onnx.tf_loader.from_function(function, inputs, outputs)
+        with tf.Graph().as_default() as imported:
+            tf.import_graph_def(frozen, name="")
+            converted = tf2onnx.tfonnx.process_tf_graph(
+                imported,
+                continue_on_error=True,  # loading the graph then names the op in one line
+                opset=OPSET,
+                input_names=inputs,
+                output_names=outputs,
+                tensors_to_rename=names,
+            )
+            passes = {name: getattr(tf2onnx.optimizer, name) for name in OPTIMIZERS}
+            # To catch errors, it would copy the graph before each pass.
+            converted = tf2onnx.optimizer.optimize_graph(converted, False, passes)
+            model: onnx.ModelProto = converted.make_model("keras-mdf")
+    del frozen, imported, converted
     gc.collect()  # it leaves its copies in reference cycles
     for tensor in model.graph.input:
         axes = tensor.type.tensor_type.shape.dim
@@ -102,16 +99,6 @@ def _load_tf2onnx() -> ModuleType:
 
         os.environ["TF_CPP_MIN_LOG_LEVEL"] = level
     return tf2onnx
-
-
-@contextmanager
-def _reshapes_kept_apart() -> Iterator[None]:
-    """Stop the converter joining two reshapes, which is wrong if the second copies a size."""
-    from tf2onnx.optimizer.back_to_back_optimizer import _func_map as joiners
-
-    with patch.dict(joiners):
-        joiners.pop(("Reshape",), None)
-        yield
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from .onnx_editing import Editor, attributes, tidy
 
 MATRIX = "matrix_"  # how the names of a backbone's matrices begin
 # Smaller layers save little, and include those that draw outlines.
-LEAST_WEIGHTS = {"MatMul": 100_000, "Conv": 150_000}
+MIN_WEIGHTS = {"MatMul": 100_000, "Conv": 150_000}
 HEADROOM = 1.25  # over the range that the samples gave a convolution
 MICROSOFT, PRODUCT = "com.microsoft", "MatMulIntegerToFloat"
 REDUCTIONS = {"mean": "ReduceMean", "least": "ReduceMin", "most": "ReduceMax"}
@@ -60,7 +60,7 @@ def write_int8(
 def _large(editor: Editor, op: str) -> Iterator[onnx.NodeProto]:
     for node in editor.nodes:
         weighted = node.op_type == op and all(name in editor.constants for name in node.input[1:])
-        if weighted and np.prod(editor.constants[node.input[1]].dims) >= LEAST_WEIGHTS[op]:
+        if weighted and np.prod(editor.constants[node.input[1]].dims) >= MIN_WEIGHTS[op]:
             yield node
 
 

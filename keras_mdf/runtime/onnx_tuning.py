@@ -11,9 +11,7 @@ OPSET = 18
 
 
 def tune(graph: onnx.GraphProto) -> None:
-    for node in graph.node:
-        if node.op_type == "Loop":
-            _stop_carrying_constants(node)
+    _stop_carrying_constants(graph)
     for rewrite in (_fold_constants, _give_convolutions_their_biases, _divide_before_erf):
         _everywhere(rewrite, Editor(graph))
         tidy(graph)
@@ -49,19 +47,22 @@ def _give_convolutions_their_biases(editor: Editor) -> None:
                 node.input.append(editor.constant(f"{node.output[0]}/bias", bias.ravel()))
 
 
-def _stop_carrying_constants(loop: onnx.NodeProto) -> None:
-    """Let an ONNX loop's body read what never changes, its weights above all, from outside.
+def _stop_carrying_constants(graph: onnx.GraphProto) -> None:
+    """Let each loop's body read what never changes, its weights above all, from outside.
 
     The converter hands them from turn to turn, and onnxruntime then cannot pack them ahead.
     """
-    body, outer_names = loop.attribute[0].g, {}
-    # The loop's inputs start with a count and a condition; the body's outputs, with a condition.
-    for index in reversed(range(2, len(loop.input))):
-        if body.input[index].name == body.output[index - 1].name:
-            outer_names[body.input[index].name] = loop.input[index]
-            del loop.input[index], body.input[index], body.output[index - 1], loop.output[index - 2]
-    for node in body.node:
-        node.input[:] = [outer_names.get(name, name) for name in node.input]
+    for loop in (node for node in graph.node if node.op_type == "Loop"):
+        body, outer_names = loop.attribute[0].g, {}
+        # A loop's inputs start with a count and a condition, its body's outputs with a condition.
+        for index in reversed(range(2, len(loop.input))):
+            if body.input[index].name == body.output[index - 1].name:
+                outer_names[body.input[index].name] = loop.input[index]
+                del loop.input[index], body.input[index]
+                del body.output[index - 1], loop.output[index - 2]
+        for node in body.node:
+            node.input[:] = [outer_names.get(name, name) for name in node.input]
+        _stop_carrying_constants(body)
 
 
 def _divide_before_erf(editor: Editor) -> None:

@@ -9,8 +9,7 @@ import tensorflow as tf
 
 from ..stage.errors import MDFError
 from ..stage.manifest import Manifest
-from ..stage.predictor import Runner
-from ..stage.predicts import Predicts
+from ..stage.predictor import Predictor, Runner
 from ..stage.runners.bundle import StandalonePredictor
 from ..stage.runners.reopening import ReopeningRunner
 from ..stage.support.arrays import Floats, Pixels, Tensors
@@ -39,7 +38,7 @@ def load_saved_model(folder: Path) -> Any:
         raise MDFError(f"{folder}: not a usable SavedModel: {str(error)[:200]}") from error
 
 
-def saved_model_predictor(folder: Path, manifest: Manifest, detail: int | None) -> Predicts:
+def saved_model_predictor(folder: Path, manifest: Manifest, detail: int | None) -> Predictor:
     """Return the predictor for the version that the bundle's manifest describes."""
     folder /= str(int(manifest.record["version"]))
     if Manifest.read(folder / EXTRAS).model_id != manifest.model_id:

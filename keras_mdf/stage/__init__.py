@@ -1,10 +1,14 @@
-"""The inference pipeline around the network: photo, regions, coherence, fusion, map.
+"""The inference pipeline around the network, from reading a photo to writing its map.
 
 Exported bundles carry a copy of this package under the name `mdf_stage`. It therefore uses
 relative imports only, and never imports Keras or TensorFlow.
 """
 
 from typing import Any
+
+from .errors import MDFError
+
+__all__ = ["MDFError", "load"]
 
 
 def __getattr__(name: str) -> Any:

@@ -39,11 +39,11 @@ def predict(given: argparse.Namespace) -> int:
     from .batch.earlier_outputs import model_identity
     from .batch.outcomes import report
     from .manifest import Manifest
-    from .predicts import Predicts
+    from .predictor import Predictor
     from .runners.bundle import load_bundle
     from .support.parallel import using_cores
 
-    def load(threads: int) -> Predicts:
+    def load(threads: int) -> Predictor:
         predictor = load_bundle(given.bundle, threads=threads, **loading_of(given))
         if given.device == "gpu":
             say(gpu_notice())

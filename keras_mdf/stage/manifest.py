@@ -5,10 +5,12 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from .dense.predictor import DensePredictor
 from .errors import MDFError
 from .predictor import Predictor, Runner
 from .regions.coherence import Coherence
 from .regions.fusion import Fusion
+from .regions.predictor import RegionPredictor
 from .settings import Settings
 from .support.files import verify, write_bytes
 
@@ -76,4 +78,12 @@ class Manifest:
 
     def predictor(self, runner: Runner, detail: int | None = None) -> Predictor:
         settings = self.settings if detail is None else replace(self.settings, detail=detail)
-        return Predictor(settings, self.coherence, self.fusion, runner)
+        return make_predictor(settings, self.coherence, self.fusion, runner)
+
+
+def make_predictor(
+    settings: Settings, coherence: Coherence, fusion: Fusion, runner: Runner
+) -> DensePredictor | RegionPredictor:
+    if settings.on_grid:
+        return DensePredictor(settings, runner)
+    return RegionPredictor(settings, coherence, fusion, runner)

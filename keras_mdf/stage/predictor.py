@@ -1,44 +1,25 @@
-"""The only inference pipeline. Training, evaluation and every bundle run it.
+"""What every predictor offers. `dense` and `regions` each hold one route from photo to map."""
 
-photo -> regions -> features -> head -> coherence -> fusion -> refiner -> sketch
-sketch -> second look -> outline pass -> map
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
-Where the regions are the grid's cells, one graph makes the sketch.
-"""
+from PIL import Image
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-
-import numpy as np
-
-from .dense.outline import redraw_outlines
-from .dense.second_look import CloseUp, look_closer
-from .dense.upsampling import upsample
-from .images.photos import Photo, PhotoSource, read_photo, resize
-from .images.subject import Box
-from .predicts import Predicts
-from .regions.coherence import Coherence
-from .regions.fusion import Fusion
-from .regions.segmentation import segment
-from .regions.table import Regions
-from .regions.views import distinct_rows, graph_inputs, spread_scores
-from .settings import Settings, working_size
-from .support.arrays import Floats, Pixels, Tensors
+from .images.finish import Background, Finish
+from .images.outputs import as_image
+from .images.photos import Photo, PhotoSource, read_photo
+from .images.pictures import finished_pixels
+from .support.arrays import Floats, Tensors
 
 type Graph = Callable[[Tensors], Tensors]
 type Runner = Mapping[str, Graph]
 """The graphs that `Settings.graphs` names, wherever they run."""
 
 
-@dataclass(frozen=True)
-class Predictor(Predicts):
+class Predictor(ABC):
     """Turns photos into saliency maps. One predictor can serve many threads."""
 
-    settings: Settings
-    coherence: Coherence
-    fusion: Fusion
-    runner: Runner
-
+    @abstractmethod
     def predict(self, photo: PhotoSource) -> Floats:
         """Return the photo's map: float32 (H, W), from 0 for background to 1 for salient.
 
@@ -49,82 +30,58 @@ class Predictor(Predicts):
         Example:
             >>> mask = keras_mdf.load().predict("photo.jpg") >= 0.5
         """
+
+    def cutout(
+        self,
+        photo: PhotoSource,
+        background: Background = None,
+        crop: bool = False,
+        *,
+        margin: float | None = None,
+        threshold: float | None = None,
+        grow: int = 0,
+    ) -> Image.Image:
+        """Return the photo's subject, in sRGB: an RGBA image, or an RGB one on a background.
+
+        Args:
+            photo: Whatever `predict` takes.
+            background: A colour ("white", "#f0f0f0" or a tuple), a picture, or "blur".
+            crop: Whether to crop to the subject. If nothing is found, the size stays.
+            margin: The room on each side of the subject, as a share of its longer side.
+            threshold: Cut the map here, for a hard edge in place of the soft one.
+            grow: Move the outline outward by this many pixels, or if negative, inward.
+
+        Example:
+            >>> predictor.cutout("shoe.jpg", "white", margin=0.05).save("shoe-on-white.jpg")
+        """
+        finish = Finish("cutout", background, crop, margin, threshold=threshold, grow=grow)
         photo = read_photo(photo)
-        sketch = self.sketch(photo)
-        return self._finish(sketch, self.look_closer(sketch, photo), photo)
+        # Pillow's `save` drops a colour profile from a JPEG or a WebP, so none may be needed.
+        shown = photo.as_displayed().in_srgb()
+        pixels = finished_pixels(shown, self.predict(photo), finish)
+        return as_image(pixels, shown.profile, shown.metadata)
 
-    def sketch(self, photo: Photo, detail: int | None = None) -> Floats:
-        """Return the map at the working size. This is the step that runs the backbone."""
-        pixels = self._working_pixels(photo, detail)
-        if self.settings.on_grid:
-            return self.runner["sketch"]({"photo": pixels})["map"]
-        return self.map_regions(pixels, segment(pixels, self.settings.region_method))
+    def predict_frames(self, frames: Iterable[PhotoSource]) -> Iterator[Floats]:
+        """Yield a float32 (H, W) map for each frame, faster and steadier than `predict` on each.
 
-    def look_closer(self, sketch: Floats, photo: Photo) -> CloseUp | None:
-        """Return the second look at the subject of `sketch`, where the model takes one."""
+        Args:
+            frames: Consecutive frames, each as `predict` takes a photo. They may never end.
 
-        def sketch_part(box: Box, detail: int) -> Floats:
-            return self.sketch(photo.part(*box.slices), detail)
+        Example:
+            >>> for saliency in predictor.predict_frames(camera):
+            ...     print(saliency.mean())
+        """
+        from .video.frames import predict_frames
 
-        return look_closer(sketch, photo.size, self.settings, sketch_part)
+        return predict_frames(frames, self.key_frame, self.refine)
 
-    def draw(self, sketch: Floats, photo: Photo) -> Floats:
-        """Return the map at the photo's size, with a sketch's outlines redrawn along the photo."""
+    def key_frame(self, photo: Photo, expected: Floats | None) -> tuple[Floats, Floats | None]:
+        """Return the map that tracking carries to nearby frames, and any weights of its pixels.
 
-        def redraw(pixels: Pixels, coarse: Floats) -> Floats:
-            return self.runner["outline"]({"photo": photo.to_srgb(pixels), "coarse": coarse})["map"]
+        `expected` is the map that earlier frames predict for this one.
+        """
+        return self.predict(photo), None
 
-        full = photo.visible()
-        if self.settings.outline:
-            saliency = redraw_outlines(sketch, full, redraw, self.settings.settle)
-        else:
-            saliency = upsample(sketch, resize(full, (sketch.shape[0], sketch.shape[1])), full)
-        if photo.alpha is not None:
-            saliency *= photo.alpha / np.float32(255)
-        return saliency
-
-    def map_regions(self, pixels: Pixels, regions: Regions) -> Floats:
-        """Return the map at the working size, from a photo of that size and its regions."""
-        scores, extras = self._score(pixels, regions)
-        levels = self.coherence.refine(scores, regions)
-        fused = regions.paint(self.fusion.combine(levels))
-        return self._refine(pixels, fused, extras) if self.settings.refiner else fused
-
-    def steps(self, photo: PhotoSource) -> dict[str, Floats]:
-        """Return the map after each step, by name and in order. The last is `predict`'s."""
-        photo = read_photo(photo)
-        pixels = self._working_pixels(photo)
-        if self.settings.on_grid:
-            drawn = self.runner["sketch"]({"photo": pixels})
-            maps = {"cells": drawn["cells"], "refined": drawn["map"]}
-        else:
-            regions = segment(pixels, self.settings.region_method)
-            scores, extras = self._score(pixels, regions)
-            levels = self.coherence.refine(scores, regions)
-            maps = {f"level {n}": regions.paint(level) for n, level in enumerate(scores, start=1)}
-            maps["coherence (level 1)"] = regions.paint(levels[0])
-            maps["fused"] = regions.paint(self.fusion.combine(levels))
-            if self.settings.refiner:
-                maps["refined"] = self._refine(pixels, maps["fused"], extras)
-        sketch = [*maps.values()][-1]
-        if close := self.look_closer(sketch, photo):
-            maps["second look"] = close.at_size((sketch.shape[0], sketch.shape[1]))
-        last = "outline pass" if self.settings.outline else "upsampled"
-        return maps | {last: self._finish(sketch, close, photo)}
-
-    def _finish(self, sketch: Floats, close: CloseUp | None, photo: Photo) -> Floats:
-        if close is None:
-            return self.draw(sketch, photo)
-        return close.in_photo(self.draw(close.sketch, photo.part(*close.box.slices)))
-
-    def _working_pixels(self, photo: Photo, detail: int | None = None) -> Pixels:
-        return photo.at_size(working_size(*photo.size, detail or self.settings.detail))
-
-    def _score(self, pixels: Pixels, regions: Regions) -> tuple[Floats, Tensors]:
-        """Return (levels, base labels) scores, and the graph's other outputs."""
-        rows, places = distinct_rows(regions, self.settings)
-        scored = self.runner["score"](graph_inputs(pixels, regions, rows, self.settings))
-        return spread_scores(scored.pop("scores"), places, regions), scored
-
-    def _refine(self, pixels: Pixels, fused: Floats, extras: Tensors) -> Floats:
-        return self.runner["refine"]({"photo": pixels, "coarse": fused, **extras})["map"]
+    def refine(self, coarse: Floats, photo: Photo) -> Floats:
+        """Return the map at the photo's size, given one like `key_frame`'s."""
+        return coarse

@@ -19,9 +19,9 @@ PixelConvention = Literal["raw", "unit", "signed", "imagenet", "caffe"]
 OutputFormat = Literal["map", "mask", "cutout", "overlay"]
 
 CELL = 16  # working pixels along the side of one grid cell
-LEAST_DETAIL, MOST_DETAIL = 8, 48
+MIN_DETAIL, MAX_DETAIL = 8, 48
 IMAGENET_MEAN = (123.675, 116.28, 103.53)  # RGB; what a view shows in place of hidden pixels
-MOST_ELONGATION = 4  # longer photos are squeezed, so that the short side keeps some cells
+MAX_ELONGATION = 4  # longer photos are squeezed, so that the short side keeps some cells
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,8 @@ class Settings:
             choices, value = get_args(field.type), getattr(self, field.name)
             if get_origin(field.type) is Literal and value not in choices:
                 raise MDFError(f"{field.name} must be one of {', '.join(choices)}, not {value!r}")
-        if not LEAST_DETAIL <= self.detail <= MOST_DETAIL:
-            raise MDFError(f"detail must be {LEAST_DETAIL} to {MOST_DETAIL}, not {self.detail}")
+        if not MIN_DETAIL <= self.detail <= MAX_DETAIL:
+            raise MDFError(f"detail must be {MIN_DETAIL} to {MAX_DETAIL}, not {self.detail}")
         if self.refiner and not self.method.one_pass:
             raise MDFError(f"the edge refiner needs pooled features, not {self.features}")
         if (self.adapt or self.outline or self.on_grid) and not self.refiner:
@@ -122,5 +122,5 @@ class Settings:
 
 def working_size(height: int, width: int, detail: int) -> tuple[int, int]:
     """Return the (height, width) in pixels at which a photo is segmented and scored."""
-    stretch = math.sqrt(min(max(height / width, 1 / MOST_ELONGATION), MOST_ELONGATION))
+    stretch = math.sqrt(min(max(height / width, 1 / MAX_ELONGATION), MAX_ELONGATION))
     return CELL * round(detail * stretch), CELL * round(detail / stretch)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from ..stage.support.files import DRAFT_NAME, atomic, nearest_existing, remove
 Section = Literal["backbones", "graphs", "datasets", "features", "runs"]
 SECTIONS: tuple[Section, ...] = get_args(Section)
 
+DISK_MARGIN = 1.2
 MARKER_FILE = ".keras-mdf"  # in each section that we created
 ENTRY_NAME = re.compile(r"[0-9a-f]{32}([.-].+)?|demo-\d+")
 UNMISTAKABLE_NAME = re.compile(r"[0-9a-f]{32}\.(safetensors|onnx)|saliency_folder")
@@ -57,6 +59,14 @@ def made_once(
                 make(draft)
                 remove(path)
     return path
+
+
+def require_space(folder: Path, size: float) -> None:
+    if (free := shutil.disk_usage(folder).free) < size * DISK_MARGIN:
+        raise MDFError(
+            f"{folder}: needs {size * DISK_MARGIN / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free; "
+            "set KERAS_MDF_CACHE to a larger disk, or set a limit on the photos"
+        )
 
 
 def entries(section: Section) -> list[Path]:

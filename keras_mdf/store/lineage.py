@@ -37,8 +37,11 @@ class Lineage:
 
     @classmethod
     def read(cls, folder: Path) -> Lineage:
-        """Return that of a model or a bundle. Shipped and older ones only name their data."""
-        record = Manifest.read(folder).record
+        return cls.of(Manifest.read(folder).record)
+
+    @classmethod
+    def of(cls, record: Record) -> Lineage:
+        """Return what a manifest's record says. Shipped and older models only name their data."""
         stated = cls(frozenset(record.get("terms", ())))
         if photos := record.get("photos"):
             return replace(

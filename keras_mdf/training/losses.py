@@ -14,7 +14,7 @@ def map_loss(targets: Tensor, logits: Tensor, edge_reach: int = 0) -> Tensor:
 
     `targets` run from 0 to 255, and are negative where they do not count. Pixels within about
     `edge_reach` of the true outline weigh more (Wei et al., F3Net, 2020). That does not suit thin
-    objects: all of one then outweighs its ground, and it is drawn too wide.
+    objects, whose every pixel is near the outline: the model learns to draw them too wide.
     """
     targets = ops.cast(targets, "float32")
     weights, masks = ops.cast(targets >= 0, "float32"), ops.maximum(targets, 0.0) / 255
@@ -26,7 +26,10 @@ def map_loss(targets: Tensor, logits: Tensor, edge_reach: int = 0) -> Tensor:
     def total(values: Tensor) -> Tensor:
         return ops.sum(values * weights, axis=(1, 2))
 
-    maps, cell = ops.sigmoid(logits), float(CELL**2)  # a cell gives an empty mask an IoU
+    maps, cell = (
+        ops.sigmoid(logits),
+        float(CELL**2),
+    )  # smoothing, which keeps IoU defined on an empty mask
     entropy = total(ops.softplus(logits) - masks * logits) / (total(1.0) + 1)
     shared = total(maps * masks)
     return entropy + 1 - (shared + cell) / (total(maps + masks) - shared + cell)

@@ -8,24 +8,33 @@ from keras import ops
 from ..network.backbones.base import Tensor
 
 MOMENTUM = 0.95
-QUINTIC = (3.4445, -4.775, 2.0315)  # each round of it pulls singular values towards 1
+QUINTIC = (3.4445, -4.775, 2.0315)  # a Newton-Schulz step, which moves singular values towards 1
 ROUNDS = 5
-ADAMS_SIZE = 0.2  # of a typical AdamW step, in units of the learning rate
-CONVOLUTION_PACE = 2  # those small networks learn from nothing, where a backbone only adapts
+STEP_SIZE = 0.2  # in units of the learning rate; it matches a typical step of AdamW's
+CONVOLUTION_GAIN = 2  # convolutions train from scratch, so they take larger steps
 
 
-class OrthogonalSteps(keras.optimizers.AdamW):
+class Muon(keras.optimizers.AdamW):
     """Muon (Jordan et al., 2024), also on convolutions and stacks, which Keras' own skips."""
+
+    def build(self, variables: list[keras.Variable]) -> None:
+        super().build(variables)
+        momentums = {}
+        for variable in (one for one in variables if len(one.shape) > 1):
+            momentum = self.add_variable_from_reference(variable, "matrix_momentum")
+            # On TensorFlow, `update_step` is given the backend's variable and not Keras'.
+            momentums |= dict.fromkeys((id(variable), id(variable.value)), momentum)
+        self.momentum_of = momentums.__getitem__
 
     def update_step(self, gradient: Tensor, variable: keras.Variable, learning_rate: Any) -> None:
         if len(variable.shape) == 1:
             super().update_step(gradient, variable, learning_rate)
             return
-        momentum = self._momentums[self._get_variable_index(variable)]
+        momentum = self.momentum_of(id(variable))
         self.assign(momentum, MOMENTUM * momentum + gradient)
-        step, size = gradient + MOMENTUM * momentum, ADAMS_SIZE * ops.cast(learning_rate, "float32")
+        step, size = gradient + MOMENTUM * momentum, STEP_SIZE * ops.cast(learning_rate, "float32")
         if len(variable.shape) == 4:
-            step, size = ops.reshape(step, (-1, variable.shape[-1])), CONVOLUTION_PACE * size
+            step, size = ops.reshape(step, (-1, variable.shape[-1])), CONVOLUTION_GAIN * size
         size *= max(step.shape[-2:]) ** 0.5
         self.assign_sub(variable, size * ops.reshape(_orthogonal(step), variable.shape))
 

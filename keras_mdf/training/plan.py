@@ -15,8 +15,12 @@ from ..store.model_folder import SHIPPED, locate, read_model_manifest
 
 FIXED_BY_WEIGHTS = ("backbone", "layer", "tune", "pixels", "features", "views", "loss")
 FOR_REGIONS = ("coherence", "fusion", "loss", "refiner_epochs", "regions_per_photo")
-FOR_WHOLE_PHOTOS = ("adapt_epochs", "composites", "teacher")
+FOR_WHOLE_PHOTOS = ("adapt_epochs", "composites")
 FOR_OUTLINES = ("outline_epochs", "settle")
+ON_GRID = (
+    "a model that scores a grid; for one that scores regions, "
+    "add --segmentation hierarchy, --no-adapt or --preset paper"
+)
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,6 @@ class Plan:
     """The model folder to fine-tune."""
     weights: Any = None
     """The backbone's file, or a Keras model; by default, the published file."""
-    teacher: Path | None = None
     detail_given: bool = True
     """If not, the working size may rise to suit thin masks."""
 
@@ -37,7 +40,7 @@ def choose(
 ) -> Plan:
     """Lay `options`, fields of the settings and schedule, over the preset or `init`."""
     given = {name: value for name, value in options.items() if value is not None}
-    known = {"teacher", *(field.name for part in (Settings, Schedule) for field in fields(part))}
+    known = {field.name for part in (Settings, Schedule) for field in fields(part)}
     if unknown := sorted(given.keys() - known):
         raise MDFError(f"fit has no option {unknown[0]}")
     if preset is not None and preset not in PRESETS:
@@ -61,8 +64,7 @@ def choose(
     check_parts(settings)
     _refuse_idle(asked, settings, schedule)
     _refuse_untrained(settings, schedule, base.settings if start else None)
-    teacher = _teacher(given["teacher"]) if "teacher" in given else None
-    return Plan(settings, schedule, start, weights, teacher, "detail" in asked)
+    return Plan(settings, schedule, start, weights, "detail" in asked)
 
 
 def _shipped_of(preset: str | None) -> Path:
@@ -112,7 +114,7 @@ def _make_room(base: Preset, given: dict[str, Any], fine_tuning: bool) -> Preset
     if frozen and not fine_tuning:
         given.setdefault("outline", False)
         given.setdefault("refiner_widths", Settings.refiner_widths)
-    if frozen or any(name in given for name in FOR_REGIONS):
+    if frozen:
         given.setdefault("segmentation", base.settings.region_method)
     if given.get("segmentation", base.settings.segmentation) != "grid":
         given.setdefault("second_look", "never")
@@ -125,14 +127,14 @@ def _refuse_idle(asked: set[str], settings: Settings, schedule: Schedule) -> Non
     """Refuse an option that only a phase which will not run reads."""
     whole = settings.on_grid or schedule.adapt
     idle = {
-        "a model that scores a grid": FOR_REGIONS if settings.on_grid else (),
+        ON_GRID: FOR_REGIONS if settings.on_grid else (),
         "a model that scores regions": () if settings.on_grid else ("second_look",),
         "a model that does not adapt": () if whole else FOR_WHOLE_PHOTOS,
         "a model without the outline pass": () if settings.outline else FOR_OUTLINES,
         "training on regions alone": () if whole or settings.outline else ("batch_size",),
     }
     for reason, names in idle.items():
-        for name in asked.intersection(names):
+        for name in sorted(asked.intersection(names)):
             raise MDFError(f"{name.replace('_', ' ')} has no effect on {reason}")
 
 
@@ -141,12 +143,6 @@ def _refuse_untrained(settings: Settings, schedule: Schedule, start: Settings | 
         raise MDFError("0 adapt epochs need a starting model that scores a grid")
     if not schedule.outline_epochs and settings.outline and not (start and start.outline):
         raise MDFError("0 outline epochs need a starting model with an outline pass")
-
-
-def _teacher(model: PathLike) -> Path:
-    if not read_model_manifest(folder := locate(model)).settings.refiner:
-        raise MDFError(f"{folder}: a teacher needs pooled features and an edge refiner")
-    return folder
 
 
 def _overlaid[Part: (Settings, Schedule)](part: Part, given: Mapping[str, Any]) -> Part:

@@ -3,28 +3,26 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ..data.pairs import Pair
 from ..evaluation.report import save_figure
 from ..stage.images.photos import resize
 from ..store.report_folder import report_beside
-from .dense.samples import StoredShot
-from .loop import History
-from .validation import SHOWN, Trial
+from .task import History
+from .validation import SHOWN, ValidationResult
 
-THUMBNAIL_SIDE = 320
 CURVES_FILE, SHEET_FILE = "learning_curves.png", "before_after.png"
 
 
 def write_report(
-    model: Path, history: History, shots: Sequence[StoredShot], trials: Mapping[str, Trial]
+    model: Path, history: History, pairs: Sequence[Pair], results: Mapping[str, ValidationResult]
 ) -> None:
     with report_beside(model, (CURVES_FILE, SHEET_FILE)) as draft:
         if history:
             save_figure(_curves(history), draft / CURVES_FILE)
-        save_figure(_sheet(shots[:SHOWN], trials), draft / SHEET_FILE)
+        save_figure(_sheet(pairs[:SHOWN], results), draft / SHEET_FILE)
 
 
 def _curves(history: History) -> Figure:
@@ -41,20 +39,21 @@ def _curves(history: History) -> Figure:
     return figure
 
 
-def _sheet(shots: Sequence[StoredShot], trials: Mapping[str, Trial]) -> Figure:
-    columns = 2 + len(trials)
-    figure = Figure((2.6 * columns, 2.1 * len(shots)))
-    grid = figure.subplots(len(shots), columns, squeeze=False)
-    figure.subplots_adjust(0.01, 0.01, 0.99, 1 - 0.15 / len(shots), 0.04, 0.2)
-    for number, (row, stored) in enumerate(zip(grid, shots, strict=True)):
-        shot = stored.read()
-        panels = {"Photo": shot.photo, "Mask": shot.mask}
-        for name, trial in trials.items():
-            iou = trial.scores.maps[number].values["iou"]
-            panels[f"{name}: IoU {iou:.2f}"] = trial.maps[number]
-        height, width = np.maximum(np.multiply(shot.size, THUMBNAIL_SIDE) // max(shot.size), 1)
+def _sheet(pairs: Sequence[Pair], results: Mapping[str, ValidationResult]) -> Figure:
+    columns = 2 + len(results)
+    figure = Figure((2.6 * columns, 2.1 * len(pairs)))
+    grid = figure.subplots(len(pairs), columns, squeeze=False)
+    figure.subplots_adjust(0.01, 0.01, 0.99, 1 - 0.15 / len(pairs), 0.04, 0.2)
+    for number, (row, pair) in enumerate(zip(grid, pairs, strict=True)):
+        maps = {
+            f"{name}: IoU {result.scores.maps[number].values['iou']:.2f}": result.maps[number]
+            for name, result in results.items()
+        }
+        height, width = next(iter(maps.values())).shape
+        photo, mask = pair.read_photo().at_size((height, width)), pair.read_mask().values
+        panels = {"Photo": photo, "Mask": resize(mask, (height, width))} | maps
         for axes, (title, image) in zip(row, panels.items(), strict=True):
-            axes.imshow(resize(image, (height, width)), cmap="gray", vmin=0, vmax=255)
+            axes.imshow(image, cmap="gray", vmin=0, vmax=255)
             axes.set_title(title, fontsize=9)
             axes.axis("off")
     return figure

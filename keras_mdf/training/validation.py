@@ -1,64 +1,87 @@
-"""A model's scores on the validation photos, and whether they beat those of its start."""
+"""Scores on the validation photos, from the stage's own predictor, as `evaluate` gives them."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
-from ..evaluation.metrics import MapScore, Scores, score_map
-from ..evaluation.regression import is_regression
-from ..stage.support.arrays import Floats, Pixels, to_bytes
-from ..stage.support.parallel import parallel_map
-from .dense.samples import Shot
+from ..data.pairs import Pair
+from ..evaluation.evaluate import evaluate
+from ..evaluation.metrics import Scores
+from ..progress import say
+from ..stage.dense.second_look import wants_second_look
+from ..stage.images.photos import resize
+from ..stage.manifest import make_predictor
+from ..stage.predictor import Runner
+from ..stage.support.arrays import Pixels, to_bytes
+from ..stage.support.parallel import share_cores
+from ..store.models import ModelState
 
-SHOWN = 8  # maps kept for the before-and-after sheet
-LEAST_TO_TELL = 10  # validation photos
-
-type Mapped = tuple[int, Shot, Floats]
-"""A validation photo's number, the photo, and its map."""
+SHOWN, SHOWN_SIDE = 8, 320  # the maps that are kept for the report, and their longer side
+MIN_PHOTOS = 10  # to tell a difference from chance
+MAX_TRIAL_PIXELS = 100e6  # of the photos on which the model is tried without a step
 
 
 @dataclass(frozen=True)
-class Trial:
+class ValidationResult:
     scores: Scores
     maps: list[Pixels]
-    """Of the first few photos."""
+    """Small copies of the first few."""
 
-    @classmethod
-    def of(cls, mapped: Iterable[Mapped]) -> Trial:
-        def score(item: Mapped) -> tuple[int, MapScore, Pixels | None]:
-            number, shot, saliency = item
-            saliency_bytes = to_bytes(saliency)
-            shown = saliency_bytes if number < SHOWN else None
-            return number, score_map(saliency_bytes, shot.mask), shown
-
-        _, scores, maps = zip(
-            *sorted(parallel_map(score, mapped), key=lambda row: row[0]), strict=True
-        )
-        return cls(Scores(scores), list(maps[:SHOWN]))
-
-    def is_worse_than(self, other: Trial) -> bool:
-        return is_regression(self.scores, other.scores)
-
-    def draws_worse_than(self, other: Trial) -> bool:
-        """Whether the IoU is lower by more than its standard error."""
-        gain, error = self._iou_gain(other)
+    def is_clearly_below(self, other: ValidationResult, score: str) -> bool:
+        """Whether this score is lower by more than its standard error."""
+        gain, error = self._gain(other, score)
         return gain < -error
 
-    def doubt(self, other: Trial) -> str | None:
-        """Return why the difference from `other` may be chance, if it may."""
-        (gain, error), count = self._iou_gain(other), len(self.scores.maps)
-        if abs(gain) > (2 if count >= LEAST_TO_TELL else 4) * error:
-            return None
-        return f"{count} validation photos are too few to tell this difference from chance"
+    def may_be_chance(self, other: ValidationResult) -> bool:
+        gain, error = self._gain(other, "iou")
+        return abs(gain) <= (2 if len(self.scores.maps) >= MIN_PHOTOS else 4) * error
 
-    def _iou_gain(self, other: Trial) -> tuple[float, float]:
-        """Return the mean gain on each photo, and its standard error."""
-        gains = np.array(
-            [
-                ours.values["iou"] - theirs.values["iou"]
-                for ours, theirs in zip(self.scores.maps, other.scores.maps, strict=True)
-            ]
-        )
+    def _gain(self, other: ValidationResult, score: str) -> tuple[float, float]:
+        """Return the mean gain on the photos that `other` has, and its standard error."""
+        theirs = other.scores.per_photo(score)
+        gains = self.scores.per_photo(score)[: len(theirs)] - theirs
         error = gains.std(ddof=1) / np.sqrt(len(gains)) if len(gains) > 1 else np.inf
         return float(gains.mean()), float(error)
+
+
+def validate(state: ModelState, runner: Runner, pairs: Sequence[Pair]) -> ValidationResult:
+    predictor = make_predictor(state.settings, state.coherence, state.fusion, runner)
+    shown: dict[Pair, Pixels] = {}
+
+    def map_of(pair: Pair) -> Pixels:
+        saliency = to_bytes(predictor.predict(pair.read_photo()))
+        if pair in pairs[:SHOWN]:
+            height, width = (
+                math.ceil(n * SHOWN_SIDE / max(saliency.shape)) for n in saliency.shape
+            )
+            shown[pair] = resize(saliency, (height, width))
+        return saliency
+
+    scores = evaluate(pairs, map_of, share_cores(len(pairs))[0])
+    return ValidationResult(scores, [shown[pair] for pair in pairs[:SHOWN]])
+
+
+def without_harmful_steps(
+    state: ModelState, runner: Runner, pairs: Sequence[Pair]
+) -> tuple[ModelState, ValidationResult]:
+    """Validate a model, and leave out each optional step that clearly lowers its score."""
+    sizes, settings = [pair.size() for pair in pairs], state.settings
+    within = sum(total <= MAX_TRIAL_PIXELS for total in accumulate(map(math.prod, sizes)))
+    some = pairs[: max(within, MIN_PHOTOS)]
+    looks_twice = any(wants_second_look(size, settings) for size in sizes)
+    steps: list[tuple[bool, str, str, dict[str, Any]]] = [
+        (looks_twice, "The second look", "iou", {"second_look": "never"}),
+        (settings.settle, "Settling", "iou", {"settle": False}),
+        (settings.outline, "The outline pass", "outline_f", {"outline": False}),
+    ]
+    result = validate(state, runner, pairs)
+    for used, step, score, change in steps:
+        without = state.with_settings(**change)
+        if used and result.is_clearly_below(validate(without, runner, some), score):
+            say(f"{step} lowers the score {score}, so it is left out")
+            state, result = without, validate(without, runner, pairs)
+    return state, result

@@ -66,7 +66,7 @@ def test_a_huge_map_is_scored_in_bounded_memory_and_nearly_as_in_full(monkeypatc
     photo, mask = blocks(0, 600, 800)
     saliency = np.roll(photo[..., 0], 9, axis=1)
     in_full = score_map(saliency, mask).values
-    monkeypatch.setattr(metrics, "MOST_PIXELS", mask.size // 4)
+    monkeypatch.setattr(metrics, "MAX_PIXELS", mask.size // 4)
     tracemalloc.start()
     sampled = score_map(saliency, mask).values
     peak = tracemalloc.get_traced_memory()[1]

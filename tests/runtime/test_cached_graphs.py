@@ -12,7 +12,7 @@ import pytest
 import keras_mdf
 from keras_mdf.network.backbones.dinov2 import DINOv2
 from keras_mdf.runtime import loading
-from keras_mdf.runtime.converted import MOST_DRIFT, Conversion, Variant, checksums
+from keras_mdf.runtime.converted import MAX_DRIFT, Conversion, Variant, checksums
 from keras_mdf.runtime.graphs import model_graphs
 from keras_mdf.runtime.onnx_conversion import convert
 from keras_mdf.runtime.onnx_files import write_onnx_graph
@@ -22,7 +22,7 @@ from keras_mdf.stage.manifest import Manifest
 from tests.makers import ROOT, blocks
 
 MODEL, BUNDLE = ROOT / "tests/stored/model-1", ROOT / "tests/stored/onnx-1"
-HARMLESS, HARMFUL = MOST_DRIFT / 2, MOST_DRIFT * 2
+HARMLESS, HARMFUL = MAX_DRIFT / 2, MAX_DRIFT * 2
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from onnx import numpy_helper, parser
 
 from keras_mdf.runtime.agreement import Difference
-from keras_mdf.runtime.converted import MOST_DRIFT
+from keras_mdf.runtime.converted import MAX_DRIFT
 from keras_mdf.runtime.onnx_conversion import write_int8_graphs
 from keras_mdf.runtime.onnx_int8 import measure, write_int8
 from keras_mdf.runtime.onnx_tuning import tune
@@ -122,13 +122,13 @@ def drift(folder, matrix, x, shift=0):
 
 
 def test_an_ordinary_model_passes_the_check(tmp_path):
-    assert 0 < drift(tmp_path, normal(WIDTH, WIDTH) / 10, normal(50, WIDTH, seed=1)) < MOST_DRIFT
+    assert 0 < drift(tmp_path, normal(WIDTH, WIDTH) / 10, normal(50, WIDTH, seed=1)) < MAX_DRIFT
 
 
 def test_an_outlier_token_gets_each_token_a_scale_of_its_own(tmp_path):
     x = normal(200, WIDTH, seed=1)
     x[0] = 300 * np.sign(x[0])
-    assert drift(tmp_path, normal(WIDTH, WIDTH) / 10, x) < MOST_DRIFT
+    assert drift(tmp_path, normal(WIDTH, WIDTH) / 10, x) < MAX_DRIFT
     assert "ReduceMax" in ops(onnx.load(tmp_path / "int8/sketch.onnx").graph)
 
 
@@ -136,7 +136,7 @@ def test_an_outlier_token_gets_each_token_a_scale_of_its_own(tmp_path):
 def test_a_model_that_needs_its_last_digits_fails_it(shift, tmp_path):
     half, x = normal(WIDTH // 2, WIDTH), normal(50, WIDTH // 2, seed=1)
     twins = np.hstack([x, x + normal(*x.shape, seed=2) / 300])
-    assert drift(tmp_path, 10 * np.vstack([half, -half]), twins, shift) > MOST_DRIFT
+    assert drift(tmp_path, 10 * np.vstack([half, -half]), twins, shift) > MAX_DRIFT
 
 
 def test_small_layers_stay_as_they_are(tmp_path):

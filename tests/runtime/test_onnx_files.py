@@ -4,9 +4,9 @@ import os
 import numpy as np
 import pytest
 import tensorflow as tf
+from keras_mdf.runtime.full_precision import full_precision
 
 from keras_mdf import MDFError
-from keras_mdf.runtime.full_precision import full_precision
 from keras_mdf.runtime.graphs import GraphFunction
 from keras_mdf.runtime.onnx_files import write_checked_graph
 

@@ -22,13 +22,13 @@ from keras_mdf.stage.batch.outcomes import report
 from keras_mdf.stage.errors import PhotoError
 from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.images.photos import read_photo
-from keras_mdf.stage.predicts import Predicts
+from keras_mdf.stage.predictor import Predictor
 from tests.makers import blocks, encoded, save, write_blocks
 
 PHOTO, MASK = blocks(0)
 
 
-class FindsRed(Predicts):
+class FindsRed(Predictor):
     def __init__(self, fault=None):
         self.fault = fault
 

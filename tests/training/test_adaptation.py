@@ -7,6 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from keras_mdf.training.sketcher import Sketcher
 
 import keras_mdf
 from keras_mdf.stage.dense.second_look import CloseUp
@@ -15,12 +16,11 @@ from keras_mdf.stage.images.subject import Box
 from keras_mdf.stage.support.files import sha256
 from keras_mdf.store.tensor_files import read_tensors
 from keras_mdf.training import loop
-from keras_mdf.training.dense.dataset import Album
-from keras_mdf.training.dense.samples import Shot
+from keras_mdf.training.dense.dataset import Dataset
+from keras_mdf.training.dense.samples import Sample
 from keras_mdf.training.losses import map_loss
-from keras_mdf.training.muon import OrthogonalSteps
-from keras_mdf.training.sketcher import Sketcher
-from keras_mdf.training.validation import Trial
+from keras_mdf.training.muon import Muon
+from keras_mdf.training.validation import ValidationResult
 from tests.makers import blocks, command, run
 
 BRIEF = {"epochs": 1, "outline": False}
@@ -29,7 +29,7 @@ BRIEF = {"epochs": 1, "outline": False}
 @pytest.fixture(autouse=True)
 def _short_epochs(request, monkeypatch):
     if "unbroken" not in request.node.name:
-        monkeypatch.setattr("keras_mdf.training.dense.adaptation.LEAST_PHOTOS", 16)
+        monkeypatch.setattr("keras_mdf.training.dense.adaptation.MIN_PHOTOS", 16)
 
 
 def manifest_of(model):
@@ -95,13 +95,13 @@ def test_no_epochs_keep_that_part_of_the_start(grid_model, block_data, tmp_path,
 
 @pytest.mark.usefixtures("_any_result_is_kept")
 def test_each_step_of_training_sees_new_takes(grid_model, block_data, tmp_path, monkeypatch):
-    takes, varied, start = [], Album.varied, grid_model
+    takes, varied, start = [], Dataset.varied, grid_model
 
     def watched(*arguments):
-        takes.append((shot := varied(*arguments)).photo.tobytes())
-        return shot
+        takes.append((sample := varied(*arguments)).photo.tobytes())
+        return sample
 
-    monkeypatch.setattr(Album, "varied", watched)
+    monkeypatch.setattr(Dataset, "varied", watched)
     for step in "ab":
         start = keras_mdf.fit(block_data, tmp_path / step, init=start, composites=0, **BRIEF)
     assert len(set(takes)) == len(takes) >= 32
@@ -140,9 +140,9 @@ def test_settling_is_left_out_only_if_it_harms(
 def test_one_unlucky_photo_does_not_make_a_step_harmful(widths, worse):
     def trial(widths):
         columns = np.tile(np.arange(24), (24, 1))
-        shot = Shot(np.zeros((24, 24, 3), np.uint8), (columns < 12) * np.uint8(255))
+        sample = Sample(np.zeros((24, 24, 3), np.uint8), (columns < 12) * np.uint8(255))
         maps = [(columns < width).astype(np.float32) for width in widths]
-        return Trial.of((number, shot, one) for number, one in enumerate(maps))
+        return ValidationResult.of((number, sample, one) for number, one in enumerate(maps))
 
     assert trial(widths).draws_worse_than(trial((11,) * 4)) is worse
 
@@ -154,7 +154,7 @@ def test_a_step_is_about_as_large_in_every_direction(shape):
     scales = np.resize(np.geomspace(1, 0.05, 8), shape[-1])
     gradient = (np.random.default_rng(0).normal(size=shape) * scales).astype(np.float32)
     variable = keras.Variable(np.zeros(shape, np.float32))
-    OrthogonalSteps(1.0).apply([keras.ops.convert_to_tensor(gradient)], [variable])
+    Muon(1.0).apply([keras.ops.convert_to_tensor(gradient)], [variable])
     step = variable.numpy()
     sizes = np.linalg.svd(step.reshape(-1, 8) if len(shape) == 4 else step, compute_uv=False)
     assert sizes.max() < 2 * sizes.min()

@@ -5,7 +5,7 @@ import pytest
 from skimage import data
 
 from keras_mdf import PRESETS
-from keras_mdf.data.samples import Sample
+from keras_mdf.data.samples import SegmentedSample
 from keras_mdf.stage.images.photos import resize
 from keras_mdf.stage.regions.coherence import Coherence
 from keras_mdf.stage.regions.fusion import Fusion
@@ -44,7 +44,7 @@ def test_coherence_is_fitted_where_it_helps_and_literal_on_request():
     regions = segment(pixels, "hierarchy")
     salient = regions.levels[-1] % 2
     noisy = salient + GENERATOR.normal(0, 0.5, salient.shape)
-    sample = Sample(pixels, (salient[regions.labels] * 255).astype(np.uint8), regions)
+    sample = SegmentedSample(pixels, (salient[regions.labels] * 255).astype(np.uint8), regions)
     photos = [Scored.of(np.tile(noisy, (15, 1)), sample)]
     fitted, _ = calibrate(photos, PAPER)
     assert (
@@ -68,7 +68,7 @@ def test_the_seventy_percent_rule():
     salient_pixels = np.array([0, 2, 4, 6, 8, 10])  # of each row's ten
     mask = (np.arange(10) < salient_pixels[:, None]) * np.uint8(255)
     rows = np.arange(6, dtype=np.int32)
-    sample = Sample(None, mask, Regions(rows[:, None].repeat(10, 1), rows[None]))
+    sample = SegmentedSample(None, mask, Regions(rows[:, None].repeat(10, 1), rows[None]))
     fractions, importance = region_targets(sample, PAPER)
     assert importance.tolist() == [1, 1, 0, 0, 1, 1]
     assert labels(fractions, "squared-error")[importance > 0, 1].tolist() == [0, 0, 1, 1]

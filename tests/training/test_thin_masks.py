@@ -8,7 +8,7 @@ import keras_mdf
 from keras_mdf.store.model_folder import read_model_manifest
 from keras_mdf.training.dense import adaptation
 from keras_mdf.training.dense import outline as outline_training
-from keras_mdf.training.dense.dataset import Album
+from keras_mdf.training.dense.dataset import Dataset
 
 SIDE = 192
 
@@ -17,9 +17,9 @@ pytestmark = pytest.mark.usefixtures("_any_result_is_kept")
 
 @pytest.fixture
 def lines(tmp_path, monkeypatch):
-    monkeypatch.setattr(adaptation, "LEAST_THIN_PHOTOS", 16)
-    monkeypatch.setattr(outline_training, "LEAST_SCENES", 8)
-    monkeypatch.setattr(outline_training, "LEAST_THIN_VISITS", 8)
+    monkeypatch.setattr(adaptation, "MIN_THIN_PHOTOS", 16)
+    monkeypatch.setattr(outline_training, "MIN_SCENES", 8)
+    monkeypatch.setattr(outline_training, "MIN_THIN_VISITS", 8)
     for number, (top, bottom) in enumerate(np.random.default_rng(0).integers(0, SIDE, (10, 2))):
         mask = cv2.line(np.zeros((SIDE, SIDE), np.uint8), (top, 0), (bottom, SIDE), 255, 2)
         for folder, image in (("images", 200 - mask // 2), ("masks", mask)):
@@ -46,13 +46,13 @@ def test_they_raise_the_detail_and_their_outlines_weigh_no_more(
 
 
 def test_the_outline_pass_sees_them_at_their_own_size(lines, grid_model, tmp_path, monkeypatch):
-    sizes, varied = set(), Album.varied
+    sizes, varied = set(), Dataset.varied
 
     def watched(album, number, size, *rest):
         sizes.add(size)
         return varied(album, number, size, *rest)
 
-    monkeypatch.setattr(Album, "varied", watched)
+    monkeypatch.setattr(Dataset, "varied", watched)
     keras_mdf.fit(
         lines, tmp_path / "model", init=grid_model, detail=8, adapt_epochs=0, outline_epochs=1
     )

@@ -10,7 +10,7 @@ import tensorflow_datasets as tfds
 
 from keras_mdf.data.folders import DataSet
 from keras_mdf.data.pairs import Pair
-from keras_mdf.data.samples import Sample
+from keras_mdf.data.samples import SegmentedSample
 from keras_mdf.data.sources import DataSource
 from keras_mdf.data.splits import WHOLE
 from keras_mdf.stage.errors import MDFError
@@ -45,7 +45,7 @@ class PreparedSamples:
             else int(self.builder.info.splits[self.split].num_examples)
         )
 
-    def __iter__(self) -> Iterator[Sample]:
+    def __iter__(self) -> Iterator[SegmentedSample]:
         from keras_mdf.training.pipelines import without_autotuning
 
         wanted = tfds.decode.PartialDecoding(set(self.builder.info.features.keys()) - {"regions"})

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from keras_mdf.data.masks import SALIENT_ABOVE
 from keras_mdf.data.pairs import Pair
-from keras_mdf.data.samples import Sample, make_sample
+from keras_mdf.data.samples import SegmentedSample, make_sample
 from keras_mdf.presets import PRESETS
 from keras_mdf.stage.regions import segmentation
 from keras_mdf.stage.regions.table import Regions
@@ -126,12 +126,12 @@ def make_record(pair: Pair, config: SaliencyConfig) -> tuple[str, dict[str, Any]
     }
 
 
-def to_sample(record: dict[str, Any]) -> Sample:
+def to_sample(record: dict[str, Any]) -> SegmentedSample:
     # Copied, because the kernels would be compiled a second time for read-only arrays.
     regions = Regions(np.array(record["labels"]), np.array(record["levels"]))
     has_void = "void" in record and record["void"].any()  # format 1 has none
     void = record["void"][..., 0] > 0 if has_void else None
-    return Sample(record["photo"], record["mask"][..., 0], regions, void)
+    return SegmentedSample(record["photo"], record["mask"][..., 0], regions, void)
 
 
 def _marks(marked: NDArray[np.bool_] | None, size: tuple[int, ...]) -> io.BytesIO:

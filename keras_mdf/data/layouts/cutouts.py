@@ -17,7 +17,7 @@ from ...stage.support.fingerprints import fingerprint
 from ..conventions import FULL, NEARLY_ALL
 from ..masks import SALIENT_ABOVE, Mask
 from ..pairs import Pair
-from ..scenes import ground
+from ..scenes import generated_background
 from ..survey import MIN_MASKS, random_sample
 from .labels import Folder, Labels
 
@@ -37,7 +37,7 @@ class Cutout(Pair):
         generator = np.random.default_rng(int(fingerprint(self.name), 16))
         shrink = min(1.0, BACKGROUND_SIDE / max(cutout.size))
         height, width = (max(2, round(side * shrink)) for side in cutout.size)
-        background = ground(generator, height, width)
+        background = generated_background(generator, height, width)
         if self.other != self.photo and generator.random() < 0.5:
             with suppress(MDFError):  # a damaged file is reported when it is read itself
                 background = _textured(background, self.other)

@@ -1,6 +1,5 @@
 """What the feature methods ask of a backbone."""
 
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -83,9 +82,8 @@ class Backbone(keras.layers.Layer):
         """Return the weights of its low-rank updates, under the names that a model stores."""
         return {}
 
-    def adapting(self) -> AbstractContextManager[None]:
-        """Within this scope the updates are apart from the kernels, and can be trained or set."""
-        return nullcontext()
+    def merge_updates(self) -> None:
+        """Add the low-rank updates to the kernels. They can then be neither trained nor set."""
 
     def frozen(self, name: str, *shape: int) -> keras.Variable:
         return self.add_weight(name=name, shape=shape, initializer="zeros", trainable=False)

@@ -1,6 +1,7 @@
 """A user's own `keras.Model` as the backbone."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,12 @@ class CustomBackbone(Backbone):
 def _design(model: keras.Model) -> str:
     """Return the model's layers, their settings and their wiring, whatever they are called."""
     text = json.dumps(model.get_config(), sort_keys=True, default=repr)
-    for number, layer in enumerate([model, *model._flatten_layers(include_self=False)]):
+    for number, layer in enumerate(_with_inner_layers(model)):
         text = text.replace(f'"{layer.name}"', f'"{number}"')
     return text
+
+
+def _with_inner_layers(layer: keras.Layer) -> Iterator[keras.Layer]:
+    yield layer
+    for inner in getattr(layer, "layers", ()):
+        yield from _with_inner_layers(inner)

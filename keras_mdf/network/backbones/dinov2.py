@@ -1,7 +1,6 @@
 """DINOv2 (Oquab et al., 2023), a vision transformer that takes any grid of patches."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -30,7 +29,7 @@ class DINOv2(Backbone):
     """Its features are the tokens after the blocks in `taps`, counted from 1.
 
     Every gain and shift that borders a matrix is folded into it when the weights load. So are
-    the low-rank updates that `adapt` adds, except within `adapting`.
+    the low-rank updates that `adapt` adds, once `merge_updates` is called.
     """
 
     crop_side = 16 * PATCH
@@ -61,7 +60,7 @@ class DINOv2(Backbone):
             for name, shape in shapes.items()
             if adapt
         }
-        self.merged, self.built = True, True
+        self.merged, self.built = False, True
 
     def vectors(self, images: Tensor) -> Tensor:
         last = self.tokens(images, PATCH)[-1]
@@ -95,23 +94,16 @@ class DINOv2(Backbone):
             for part in (layer.down, layer.up)
         }
 
-    @contextmanager
-    def adapting(self) -> Iterator[None]:
-        self._add_updates(-1)
-        self.merged = False
-        try:
-            yield
-        finally:
-            self._add_updates(1)
-            self.merged = True
-
-    def _add_updates(self, sign: int) -> None:
-        for name, layer in self.updates.items():
-            layer.trainable = sign < 0
-            if not layer.up.numpy().any():
-                continue
+    def merge_updates(self) -> None:
+        for name, layer in {} if self.merged else self.updates.items():
+            layer.trainable = False
             for block, product in zip(self.blocks[FROZEN_BLOCKS:], layer.products(), strict=True):
-                block[name][0].assign(block[name][0].numpy() + sign * product)
+                block[name][0].assign(block[name][0].numpy() + product)
+        self.merged = True
+
+    def get_config(self) -> dict[str, Any]:
+        """Leave out the dtype policy, which training changes for a while."""
+        return {"width": self.width, "taps": self.taps, "adapt": bool(self.updates)}
 
     def _dense_layers(self) -> list[dict[str, Dense]]:
         blocks = [{name: Dense(*pair) for name, pair in block.items()} for block in self.blocks]

@@ -21,7 +21,7 @@ class LowRankUpdates(keras.layers.Layer):
         self.down = self.add_weight((count, inputs, RANK), start, name="down")
         self.up = self.add_weight((count, RANK, outputs), "zeros", name="up")
         self.scale = self.add_weight((count, 1, outputs), "ones", trainable=False, name="scale")
-        self.trainable, self.built = False, True
+        self.built = True
 
     def match_sizes(self, kernels: list[np.ndarray]) -> None:
         """Scale each output's update by the size of its weights, so one learning rate suits all."""

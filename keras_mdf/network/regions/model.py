@@ -1,19 +1,18 @@
-"""The Keras model: a backbone, a feature method, the head, the refiner and the outline pass."""
+"""The Keras model on region descriptors. It holds every part of the network."""
 
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Self
 
 import keras
 from keras import ops
 
-from ...stage.settings import CELL, Settings
+from ...stage.settings import Settings
 from ..backbones import alexnet, custom, dinov2  # noqa: F401  (a .keras file may name any of them)
 from ..backbones.base import Backbone, Tensor
 from ..head import Head
 from ..outline import Outliner
 from ..refiner import Refiner
-from ..resampling import resize
 from . import METHODS, PooledFeatures
 
 
@@ -22,17 +21,15 @@ class MDF(keras.Model):
     """The network. `build_model` and `load_model` make one.
 
     Calling it maps (N, descriptor_width) descriptors to (N, 2) chances of background and of
-    salient, so that Keras' `fit` trains its head on region samples. `score`, `refine`, `sketch`
-    and `outline` are the graphs that the stage runs on a photo.
+    salient, so that Keras' `fit` trains its head on region samples.
 
     Args:
         settings: The choice of parts.
         backbone: The network that gives the features.
 
     Example:
-        >>> model = keras_mdf.load_model()
-        >>> model(np.zeros((5, model.descriptor_width), "float32")).shape
-        (5, 2)
+        >>> model = keras_mdf.build_model(keras_mdf.Settings())
+        >>> chances = model(np.zeros((5, model.descriptor_width), "float32"))  # (5, 2)
     """
 
     def __init__(self, settings: Settings, backbone: Backbone, **kwargs: Any) -> None:
@@ -50,6 +47,8 @@ class MDF(keras.Model):
         if settings.outline:
             self.outliner = Outliner()
             self.outliner.trainable = False
+        self.lineage = "{}"
+        """What it has learnt from, as JSON. A model folder that is made from it records that."""
         self.built = True
 
     def call(self, descriptors: Tensor, training: bool = False) -> Tensor:
@@ -78,35 +77,6 @@ class MDF(keras.Model):
             outputs["hints"] = self.refiner.hints(inputs["features"])
         return outputs
 
-    def score_grid(self, features: Tensor, summary: Tensor) -> Tensor:
-        """Return (N, rows, columns) scores, with each cell of N feature maps as a region."""
-
-        def project(kernel: Tensor) -> Tensor:
-            projected = self.method.project_grid(features, summary, kernel)
-            return ops.reshape(projected, (-1, kernel.shape[1]))
-
-        return ops.reshape(self.head.from_projection(project)[:, 1], ops.shape(features)[:3])
-
-    def draw_grid(self, photos: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the cells' scores and the refined logits of (N, H, W, 3) working-size photos."""
-        features, summary = self.backbone.feature_map(self.backbone.prepare(photos))
-        cells = self.score_grid(features, summary)
-        inputs = {"photo": photos, "coarse": paint_cells(cells), "features": features}
-        return cells, self.refiner(inputs)
-
-    def sketch(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        """Return the working-size `map` of one `photo`, and its `cells`' scores."""
-        cells, logits = self.draw_grid(inputs["photo"][None])
-        return {"map": _as_map(logits), "cells": cells[0]}
-
-    def refine(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        """Return the `map` for one `photo`, its `coarse` map and its `hints`."""
-        return {"map": _as_map(self.refiner({name: one[None] for name, one in inputs.items()}))}
-
-    def outline(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        """Return the `map` for a strip of the `photo` and of its `coarse` map."""
-        return {"map": _as_map(self.outliner({name: one[None] for name, one in inputs.items()}))}
-
     def trained_variables(self) -> dict[str, keras.Variable]:
         """Return what training changes, under the names that a model folder stores."""
         named = _named([self.head.first, self.head.second, self.head.verdict])
@@ -124,24 +94,22 @@ class MDF(keras.Model):
             "settings": asdict(self.settings),
             "backbone": keras.saving.serialize_keras_object(self.backbone),
             "backbone_sha256": self.backbone.sha256,
+            "lineage": self.lineage,
             "name": self.name,
         }
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> MDF:
+    def from_config(cls, config: dict[str, Any]) -> Self:
         backbone = keras.saving.deserialize_keras_object(config["backbone"])
         backbone.sha256 = config["backbone_sha256"]
-        return cls(Settings(**config["settings"]), backbone, name=config["name"])
+        model = cls(Settings(**config["settings"]), backbone, name=config["name"])
+        model.lineage = config.get("lineage", model.lineage)
+        return model.merged() if cls is MDF else model
 
-
-def paint_cells(cells: Tensor) -> Tensor:
-    """Return (N, rows, columns) scores as maps of the working size."""
-    _, high, wide = ops.shape(cells)
-    return resize(cells[..., None], high * CELL, wide * CELL)[..., 0]
-
-
-def _as_map(logits: Tensor) -> Tensor:
-    return ops.clip(ops.sigmoid(logits[0]), 0.0, 1.0)  # onnxruntime's sigmoid can overshoot
+    def merged(self) -> Self:
+        """Merge any low-rank updates into the backbone's kernels, for good. It then runs faster."""
+        self.backbone.merge_updates()
+        return self
 
 
 def _named(layers: Iterable[keras.Layer], prefix: str = "") -> dict[str, keras.Variable]:

@@ -6,12 +6,11 @@ from keras import ops
 
 from ...stage.errors import MDFError
 from ..backbones.base import Backbone, Layout, Tensor
-from ..resampling import overlaps, positions, resample
+from ..resampling import overlaps, positions
 
-GEOMETRY_GAIN = 4.0  # a few numbers among thousands learn slowly unless they are loud
+GEOMETRY_GAIN = 4.0  # unscaled, these few inputs would be lost among thousands of features
 PLACE_WIDTH = 5
-LEAST_WEIGHT = 1e-3  # in view C, so that a region that fills the photo gets the photo's mean
-GRID_REACH = 2  # a cell's neighbourhood, in cells to each side
+MIN_WEIGHT = 1e-3  # in view C, so that a region that fills the photo gets the photo's mean
 
 
 @dataclass
@@ -65,38 +64,13 @@ class PooledFeatures:
     def project(self, inputs: dict[str, Tensor], kernel: Tensor) -> Tensor:
         """Return `describe(inputs) @ kernel`, multiplying before pooling, which is cheaper."""
         cells, total = self._cells(inputs), 0.0
-        for (weights, own), kernels in zip(self._views(inputs), self._split(kernel), strict=True):
+        for (weights, own), kernels in zip(
+            self._views(inputs), self.split_kernel(kernel), strict=True
+        ):
             total += weights @ (cells @ kernels[0]) + own @ kernels[1]
         return total
 
-    def project_grid(self, features: Tensor, summary: Tensor, kernel: Tensor) -> Tensor:
-        """Like `project`, for a batch of feature maps whose every cell is a region.
-
-        It returns (N, cells, units). A cell's neighbourhood reaches two cells to each side.
-        """
-        count, high, wide, _ = ops.shape(features)
-        cells, units = ops.cast(high * wide, "float32"), kernel.shape[1]
-        flat = ops.reshape(features, (-1, self.backbone.map_width))
-        box, places = _cell_neighbourhoods(high, wide), _places(high, wide)
-        area = ops.zeros_like(places[:, :1]) + _log_area(1 / cells)
-        own = {
-            "A": GEOMETRY_GAIN * ops.concatenate([places, area], axis=1),
-            "B": GEOMETRY_GAIN * (2 * box - 1),
-            "C": summary[:, None],
-        }
-        total = 0.0
-        for view, kernels in zip(self.views, self._split(kernel), strict=True):
-            pooled = ops.reshape(flat @ kernels[0], (count, high * wide, units))
-            if view == "B":
-                grid = ops.reshape(pooled, (count, high, wide, units))
-                pooled = ops.reshape(resample(grid, _near(high), _near(wide)), ops.shape(pooled))
-            elif view == "C":
-                others = ops.sum(pooled, axis=1, keepdims=True) - (1 - LEAST_WEIGHT) * pooled
-                pooled = others / (cells - 1 + LEAST_WEIGHT)
-            total += pooled + own[view] @ kernels[1]
-        return total
-
-    def _split(self, kernel: Tensor) -> list[tuple[Tensor, Tensor]]:
+    def split_kernel(self, kernel: Tensor) -> list[tuple[Tensor, Tensor]]:
         """Return, each view's rows of the kernel: for its features, and for its own values."""
         parts, start = [], 0
         for width in self.widths:
@@ -116,49 +90,35 @@ class PooledFeatures:
         boxed = ops.reshape(rows[:, :, None] * columns[:, None, :], ops.shape(region))
         size = ops.cast(ops.stack([high, wide, high, wide]), "float32")
 
-        inside = _normalised(region)
-        area = _log_area(ops.mean(region, axis=1, keepdims=True))
-        geometry = ops.concatenate([inside @ _places(high, wide), area], axis=1)
+        inside = normalised(region)
+        area = log_area(ops.mean(region, axis=1, keepdims=True))
+        geometry = ops.concatenate([inside @ cell_places(high, wide), area], axis=1)
         summary = ops.cast(inputs["summary"], "float32")[None]
         views = {
             "A": (inside, GEOMETRY_GAIN * geometry),
-            "B": (_normalised(boxed), GEOMETRY_GAIN * (2 * box / size - 1)),
-            "C": (_normalised(ops.maximum(1 - region, LEAST_WEIGHT)), summary),
+            "B": (normalised(boxed), GEOMETRY_GAIN * (2 * box / size - 1)),
+            "C": (normalised(ops.maximum(1 - region, MIN_WEIGHT)), summary),
         }
         return [views[view] for view in self.views]
 
 
-def _cell_neighbourhoods(high: Tensor, wide: Tensor) -> Tensor:
-    """Return (cells, 4) boxes, as shares of the photo's sides."""
-    rows, columns = _cell_corners(high, wide)
-    before, after = -GRID_REACH, GRID_REACH + 1
-    boxes = ops.stack([rows + before, columns + before, rows + after, columns + after], axis=1)
-    return ops.clip(boxes / ops.cast(ops.stack([high, wide, high, wide]), "float32"), 0.0, 1.0)
-
-
-def _near(count: Tensor) -> Tensor:
-    """Return the (count, count) weights that average each cell's neighbourhood along one side."""
-    cells = positions(count)
-    return _normalised(overlaps(cells - GRID_REACH, cells + GRID_REACH + 1, count))
-
-
-def _log_area(share: Tensor) -> Tensor:
+def log_area(share: Tensor) -> Tensor:
     return ops.log(share + 1e-6) / 4 + 1
 
 
-def _normalised(weights: Tensor) -> Tensor:
+def normalised(weights: Tensor) -> Tensor:
     return weights * (1 / ops.sum(weights, axis=1, keepdims=True))
 
 
-def _cell_corners(high: Tensor, wide: Tensor) -> tuple[Tensor, Tensor]:
+def cell_corners(high: Tensor, wide: Tensor) -> tuple[Tensor, Tensor]:
     rows, columns = positions(high)[:, None], positions(wide)[None, :]
     zeros = ops.zeros_like(rows + columns)
     return ops.reshape(rows + zeros, (-1,)), ops.reshape(columns + zeros, (-1,))
 
 
-def _places(high: Tensor, wide: Tensor) -> Tensor:
+def cell_places(high: Tensor, wide: Tensor) -> Tensor:
     """Return (cells, 5): position from -1 to 1, its squares, and nearness to the border."""
-    rows, columns = _cell_corners(high, wide)
+    rows, columns = cell_corners(high, wide)
     y = (2 * rows + 1) / ops.cast(high, "float32") - 1
     x = (2 * columns + 1) / ops.cast(wide, "float32") - 1
     return ops.stack([y, x, y * y, x * x, ops.maximum(y * y, x * x) ** 4.0], axis=1)

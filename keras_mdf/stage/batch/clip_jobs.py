@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..predicts import Predicts
+from ..predictor import Predictor
 from ..support.files import atomic, hidden_sibling, remove, sha256
 from ..video.clips import write_clip
 from .earlier_outputs import Recipes, is_prediction
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def run_clip(
-    predictor: Predicts,
+    predictor: Predictor,
     job: Job,
     request: Request,
     recipes: Recipes,
@@ -52,7 +52,7 @@ def run_clip(
     return found
 
 
-def _write(predictor: Predicts, job: Job, draft: Path, progress: Progress) -> bool:
+def _write(predictor: Predictor, job: Job, draft: Path, progress: Progress) -> bool:
     with ExitStack() as stack:
         advance, shown = None, 0
 

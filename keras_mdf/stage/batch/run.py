@@ -14,7 +14,7 @@ from ..images.finish import Finish
 from ..images.outputs import render
 from ..images.photos import Photo, read_photo
 from ..images.subject import nothing_found
-from ..predicts import Predicts
+from ..predictor import Predictor
 from ..support.files import sha256, write_bytes
 from ..support.parallel import cores, parallel_map, share_cores
 from .earlier_outputs import Recipes, mark_of
@@ -32,7 +32,7 @@ class Source(NamedTuple):
 
 
 def run(
-    request: Request, model: str, load: Callable[[int], Predicts], progress: Progress | None = None
+    request: Request, model: str, load: Callable[[int], Predictor], progress: Progress | None = None
 ) -> Iterator[Outcome]:
     """Yield the outcome for each photo, and then for each clip. A bad one stops no other.
 
@@ -68,7 +68,7 @@ def run(
 
 
 def make_picture(
-    predictor: Predicts, photo: Photo, finish: Finish, mark: Mark
+    predictor: Predictor, photo: Photo, finish: Finish, mark: Mark
 ) -> tuple[bytes, bool]:
     """Return a photo's marked file, and whether a subject was found."""
     try:
@@ -81,7 +81,7 @@ def make_picture(
 
 
 def _run_photos(
-    jobs: Sequence[Job], request: Request, recipes: Recipes, load: Callable[[int], Predicts]
+    jobs: Sequence[Job], request: Request, recipes: Recipes, load: Callable[[int], Predictor]
 ) -> Iterator[Outcome]:
     workers, threads = share_cores(len(jobs))
     with ThreadPoolExecutor(1) as pool:  # the first photo is decoded while the model loads

@@ -21,11 +21,16 @@ UNUSED = 4  # the pixels along a tile's sides that lack context, and are never k
 ROW_STEP, COLUMN_STEP = TILE - OVERLAP, 16
 REACH = 8  # how far from the outline the pass has its full effect
 STRIP_WIDTH = 2048
-LARGEST_STEP = 2.4  # a larger photo is reached through copies of a half, a quarter... its size
-SMALLEST_STEP = 0.95  # a smaller photo has nothing to add
-FIRST_GAIN, LATER_GAIN = 1.5, 3.0  # in contrast: of the sketch's logits, and of each later map
-VOTE_CELL, VOTE_REACH = 8, 1.6  # sketch pixels; the deviation of a Gaussian, in those cells
+# A step is the photo's size over its coarse map's.
+MAX_STEP = 2.4  # a larger photo is reached through copies of a half, a quarter... its size
+MIN_STEP = 0.95  # a smaller photo has no detail to add
+FIRST_GAIN, LATER_GAIN = 1.5, 3.0  # in contrast, before the first pass and before each later one
+VOTE_CELL, VOTE_SIGMA = 8, 1.6  # a cell's side in pixels, and a Gaussian's deviation in cells
 VOTE_WEIGHT = 22  # in logits
+OUTLINE_LEVELS = (
+    100,
+    155,
+)  # of 255: a map that lies between these, or crosses them, has an outline
 FADE = ((np.arange(OVERLAP, dtype=np.float32) + 0.5 - UNUSED) / (OVERLAP - 2 * UNUSED)).clip(0, 1)
 FIRST = UNUSED - OVERLAP  # where tiles start, so that the first fade lies outside the photo
 
@@ -39,22 +44,18 @@ class Tile(NamedTuple):
     width: int
 
 
-def redraw_outlines(sketch: Floats, photo: Pixels, redraw: Redraw, settle: bool = False) -> Floats:
+def redraw_outlines(coarse: Floats, photo: Pixels, redraw: Redraw, settle: bool = False) -> Floats:
     """Return the map at the size of `photo`, from coarse to fine."""
-    copies = [photo]
-    while (step := np.divide(copies[-1].shape[:2], sketch.shape).max()) > LARGEST_STEP:
-        half = [(side + 1) // 2 for side in copies[-1].shape[1::-1]]
-        copies.append(np.asarray(cv2.resize(copies[-1], half), np.uint8))
-    sketch = sketch.clip(0, 1)
-    odds = sketch ** np.float32(FIRST_GAIN)
-    if settle:
-        odds *= _leaning(sketch)
-    saliency = odds / (odds + (1 - sketch) ** np.float32(FIRST_GAIN))
-    if step < SMALLEST_STEP:
+    pyramid = [photo]
+    while (step := np.divide(pyramid[-1].shape[:2], coarse.shape).max()) > MAX_STEP:
+        half = [(side + 1) // 2 for side in pyramid[-1].shape[1::-1]]
+        pyramid.append(np.asarray(cv2.resize(pyramid[-1], half), np.uint8))
+    saliency = first_input(coarse, settle)
+    if step < MIN_STEP:
         return resize(saliency, (photo.shape[0], photo.shape[1])).clip(0, 1)
-    for number, pixels in enumerate(reversed(copies)):
+    for number, pixels in enumerate(reversed(pyramid)):
         if number:
-            saliency = _decided(saliency)
+            saliency = later_input(saliency)
         size = pixels.shape[0], pixels.shape[1]
         tiles = list(_tiles_on_outline(saliency, size))
         saliency = np.asarray(cv2.resize(saliency, size[::-1]), np.float32)
@@ -62,20 +63,32 @@ def redraw_outlines(sketch: Floats, photo: Pixels, redraw: Redraw, settle: bool 
     return np.minimum(saliency, 1, out=saliency)
 
 
-def _leaning(sketch: Floats) -> Floats:
-    """Return the odds that the doubtful pixels nearby vote for, so that such an area goes one way.
+def first_input(coarse: Floats, settle: bool) -> Floats:
+    """Return the coarse map as the first pass is given it."""
+    coarse = coarse.clip(0, 1)
+    return steepened(coarse, _votes(coarse) if settle else 1.0)
 
-    Sure pixels have no vote, and those of a soft outline cancel out, so neither moves.
+
+def steepened(saliency: Any, extra_odds: Any) -> Any:
+    """Multiply the logits by `FIRST_GAIN`, and then the odds by `extra_odds`."""
+    odds = saliency**FIRST_GAIN * extra_odds
+    return odds / (odds + (1 - saliency) ** FIRST_GAIN)
+
+
+def _votes(coarse: Floats) -> Floats:
+    """Return the odds that settle an uncertain area: its pixels vote, so that all go one way.
+
+    Pixels near 0 or 1 have no vote, and those of a soft outline cancel out, so neither moves.
     """
-    height, width = sketch.shape
-    side = 2 * sketch - 1
+    height, width = coarse.shape
+    side = 2 * coarse - 1
     cells = math.ceil(height / VOTE_CELL), math.ceil(width / VOTE_CELL)
-    votes = cv2.GaussianBlur(resize(side * (1 - side * side), cells), (0, 0), VOTE_REACH)
+    votes = cv2.GaussianBlur(resize(side * (1 - side * side), cells), (0, 0), VOTE_SIGMA)
     return np.asarray(cv2.resize(np.exp(VOTE_WEIGHT * votes), (width, height)), np.float32)
 
 
-def _decided(saliency: Floats) -> Floats:
-    """Raise the contrast, as a pass on a larger copy would break what doubt is left into specks."""
+def later_input(saliency: Floats) -> Floats:
+    """Raise one pass's contrast for the next, which would break grey areas into specks."""
     smooth = cv2.blur(saliency, (3, 3))
     steep = cv2.addWeighted(saliency, LATER_GAIN / 2, smooth, LATER_GAIN / 2, (1 - LATER_GAIN) / 2)
     return np.asarray(steep, np.float32).clip(0, 1)
@@ -84,7 +97,8 @@ def _decided(saliency: Floats) -> Floats:
 def near_outline(saliency: Pixels) -> NDArray[np.integer[Any]]:
     """Return the (N, 2) rows and columns at which an 8-bit map is about one half, or crosses it."""
     square = np.ones((3, 3), np.uint8)
-    near = (cv2.dilate(saliency, square) > 100) & (cv2.erode(saliency, square) < 155)
+    low, high = OUTLINE_LEVELS
+    near = (cv2.dilate(saliency, square) > low) & (cv2.erode(saliency, square) < high)
     return np.column_stack(np.divmod(np.flatnonzero(near), saliency.shape[1]))
 
 

@@ -1,8 +1,11 @@
-"""The second look: a small subject is sketched again from a crop, where it covers more cells."""
+"""The second look: a small subject is mapped again from a crop, where it covers more cells.
+
+The functions that take `xp` compute with NumPy here, and with `keras.ops` in the photo model.
+"""
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -12,24 +15,24 @@ from ..images.subject import Box, marked
 from ..settings import CELL, Settings
 from ..support.arrays import Floats
 
-LARGE_PHOTO = 1.5  # times the working size, from which a crop shows what the first look lacked
-POSSIBLY = 0.3  # what the first sketch marks as strongly as this stays in the crop
+LARGE_PHOTO = 1.5  # times the working size; a smaller photo has no more detail to show in a crop
+CROP_THRESHOLD = 0.3  # the crop holds every pixel whose first map reaches this
 MARGIN = 0.15  # on each side, as a share of the subject's mean side
-LEAST_ZOOM = 1.24  # in cells along the subject; less adds too little for its time
-MOST_ZOOM = 5  # beyond it, too little of the scene is left to say what stands out
-MOST_ELONGATION = 2
-MOST_ENLARGEMENT = 2.2  # of a crop's pixels; a small crop then needs fewer cells
-LEAST_CLOSE_DETAIL = 14
-TRUST = 0.9  # the crop's share of the logits
-FADE = 0.06  # of the crop, towards a side that cuts through the photo
-LEAST_AGREEMENT = 0.5  # IoU with the first sketch; below it, the crop has picked another subject
-DOUBT = 0.002
+MIN_ZOOM = 1.24  # a crop that zooms in less is not worth its time
+MAX_ZOOM = 5  # a tighter crop shows too little of the scene to tell what stands out
+MAX_ELONGATION = 2
+MAX_ENLARGEMENT = 2.2  # of a crop's pixels; a small crop therefore needs fewer cells
+MIN_CROP_DETAIL = 14
+CROP_WEIGHT = 0.9  # the crop's share of the logits
+FADE = 0.06  # the share of the crop over which its weight falls to 0, at a side inside the photo
+MIN_AGREEMENT = 0.5  # IoU with the first map; below it, the crop has picked another subject
+EPSILON = 0.002  # keeps the logits of 0 and 1 finite
 
 
 class CloseUp(NamedTuple):
     box: Box
-    sketch: Floats
-    """Of what lies in the box."""
+    coarse: Floats
+    """The coarse map of what lies in the box."""
     size: tuple[int, int]
     """The whole photo's."""
 
@@ -40,54 +43,77 @@ class CloseUp(NamedTuple):
         return whole
 
     def at_size(self, size: tuple[int, int]) -> Floats:
-        """Return the sketch in its place on a map of the whole photo, of (height, width)."""
-        return _moved(self.sketch, self.box, Box(0, 0, *self.size[::-1]), size)
+        """Return the coarse map in its place on a map of the whole photo, of (height, width)."""
+        return _moved(self.coarse, self.box, Box(0, 0, *self.size[::-1]), size)
 
 
 def look_closer(
-    first: Floats, size: tuple[int, int], settings: Settings, sketch: Callable[[Box, int], Floats]
+    first: Floats, size: tuple[int, int], detail: int, map_crop: Callable[[Box, int], Floats]
 ) -> CloseUp | None:
-    """Return a finer sketch of the subject in a photo of `size`, if there is one to be had.
+    """Return a finer map of the subject that `first` finds in a photo of `size`, if one is had.
 
-    `sketch` maps what lies in a box of the photo, at a given detail.
+    `map_crop` maps what lies in a box of the photo, at a given detail.
     """
-    if not wants_second_look(size, settings) or not (box := _around_subject(first, size)):
+    if first.max() <= 0.5:
         return None
-    side = math.sqrt((box.right - box.left) * (box.bottom - box.top))
-    detail = min(max(round(MOST_ENLARGEMENT * side / CELL), LEAST_CLOSE_DETAIL), settings.detail)
-    if detail / side < LEAST_ZOOM * settings.detail / math.sqrt(math.prod(size)):
+    whole = np.array(size[::-1])
+    rectangle = np.reshape(cv2.boundingRect(marked(first, CROP_THRESHOLD)), (2, 2))
+    corner, sides = rectangle * whole / first.shape[::-1]
+    start, end, crop_detail, zooms_in = plan_crop(corner, sides, whole, detail)
+    if not zooms_in:
         return None
-    second = sketch(box, detail)
+    box = Box(*map(int, (*start, *end)))
+    second = map_crop(box, int(crop_detail))
     before = _moved(first, Box(0, 0, *size[::-1]), box, (second.shape[0], second.shape[1]))
-    shared, either = (
-        np.count_nonzero(join(before, second) > 0.5) for join in (np.minimum, np.maximum)
-    )
-    if shared <= LEAST_AGREEMENT * either:
+    if not maps_agree(before, second):
         return None
-    trust = TRUST * np.outer(
+    fade = np.outer(
         _fade(second.shape[0], box.top > 0, box.bottom < size[0]),
         _fade(second.shape[1], box.left > 0, box.right < size[1]),
     )
-    odds = np.exp(trust * _logits(second) + (1 - trust) * _logits(before))
-    return CloseUp(box, ((1 + 2 * DOUBT) * odds / (1 + odds) - DOUBT).clip(0, 1), size)
+    return CloseUp(box, blend(before, second, CROP_WEIGHT * fade), size)
 
 
-def wants_second_look(size: tuple[int, int], settings: Settings) -> bool:
-    large = math.prod(size) >= LARGE_PHOTO**2 * (CELL * settings.detail) ** 2
-    return settings.on_grid and {"never": False, "large": large}.get(settings.second_look, True)
+def wants_second_look(size: tuple[Any, Any], settings: Settings) -> Any:
+    """Return whether a photo of `size` gets one. The sides may be tensors."""
+    if not settings.on_grid or settings.second_look == "never":
+        return False
+    min_side = LARGE_PHOTO * CELL * settings.detail if settings.second_look == "large" else 0
+    return size[0] * size[1] >= math.ceil(min_side**2)
 
 
-def _around_subject(sketch: Floats, size: tuple[int, int]) -> Box | None:
-    if sketch.max() <= 0.5:
-        return None
-    whole = np.array(size[::-1])
-    rectangle = np.reshape(cv2.boundingRect(marked(sketch, POSSIBLY)), (2, 2))
-    corner, sides = rectangle * whole / sketch.shape[::-1]
-    wanted = sides + 2 * MARGIN * math.sqrt(sides.prod())
-    wanted = np.maximum(wanted, max(wanted.max() / MOST_ELONGATION, whole.min() / MOST_ZOOM))
-    start = np.floor(corner + (sides - wanted) / 2).clip(0, whole).astype(int)
-    end = np.ceil(corner + (sides + wanted) / 2).clip(0, whole).astype(int)
-    return Box(*start.tolist(), *end.tolist())
+def plan_crop(corner: Any, sides: Any, whole: Any, detail: int, xp: Any = np) -> tuple[Any, ...]:
+    """Return the start and end of a crop around a subject, its detail, and whether it pays.
+
+    The subject's `corner` and `sides`, and the photo's sides, are pairs in the photo's pixels.
+    """
+    wanted = sides + 2 * MARGIN * xp.sqrt(xp.prod(sides))
+    min_side = xp.maximum(xp.max(wanted) / MAX_ELONGATION, xp.min(whole) / MAX_ZOOM)
+    wanted = xp.maximum(wanted, min_side)
+    start = xp.maximum(xp.floor(corner + (sides - wanted) / 2), 0.0)
+    end = xp.minimum(xp.ceil(corner + (sides + wanted) / 2), whole)
+    side = xp.sqrt(xp.prod(end - start))
+    crop_detail = xp.maximum(xp.round(MAX_ENLARGEMENT * side / CELL), float(MIN_CROP_DETAIL))
+    crop_detail = xp.minimum(crop_detail, float(detail))
+    zoom = crop_detail / side * xp.sqrt(xp.prod(whole)) / detail
+    return start, end, crop_detail, zoom >= MIN_ZOOM
+
+
+def maps_agree(first: Any, second: Any, xp: Any = np) -> Any:
+    shared, either = (
+        xp.sum(xp.where(join(first, second) > 0.5, 1.0, 0.0)) for join in (xp.minimum, xp.maximum)
+    )
+    return shared > MIN_AGREEMENT * either
+
+
+def blend(first: Any, second: Any, weight: Any, xp: Any = np) -> Any:
+    """Return the weighted mean of two maps' logits, as a map. `weight` is the second's."""
+
+    def logits(saliency: Any) -> Any:
+        return xp.log((saliency + EPSILON) / (1 + EPSILON - saliency))
+
+    odds = xp.exp(weight * logits(second) + (1 - weight) * logits(first))
+    return xp.clip((1 + 2 * EPSILON) * odds / (1 + odds) - EPSILON, 0.0, 1.0)
 
 
 def _moved(values: Floats, source: Box, target: Box, size: tuple[int, int]) -> Floats:
@@ -109,7 +135,3 @@ def _moved(values: Floats, source: Box, target: Box, size: tuple[int, int]) -> F
 def _fade(length: int, at_start: bool, at_end: bool) -> Floats:
     rise = np.linspace(0, 1 / FADE, length, dtype=np.float32).clip(0, 1)
     return np.asarray(rise**at_start * rise[::-1] ** at_end, np.float32)
-
-
-def _logits(sketch: Floats) -> Floats:
-    return np.log((sketch + DOUBT) / (1 + DOUBT - sketch))

@@ -11,7 +11,7 @@ WINDOW = 3
 STEEPENING = 1.5  # undoes the averaging of a window's fit
 COLOUR_NOISE = 3.0  # colour differences below this many grey levels are not taken for edges
 FLAT = 1 / 1024  # where the map varies by less, as it mostly does, the photo is not read
-LEAST_GUIDED_SCALE = 2  # below it, the photo has nothing to add
+MIN_GUIDED_SCALE = 2  # below it, the photo has nothing to add
 
 
 def upsample(small_map: Floats, small_photo: Pixels, photo: Pixels) -> Floats:
@@ -21,7 +21,7 @@ def upsample(small_map: Floats, small_photo: Pixels, photo: Pixels) -> Floats:
     filtering). That function is fitted at the working size and applied at full size. The result
     is held within the range of the map nearby, so that the photo's texture is not copied into it.
     """
-    if photo.size < LEAST_GUIDED_SCALE**2 * small_photo.size:
+    if photo.size < MIN_GUIDED_SCALE**2 * small_photo.size:
         return resize(small_map, (photo.shape[0], photo.shape[1])).clip(0, 1)
     near = np.ones((3, 3), np.uint8)
     least, most = cv2.erode(small_map, near), cv2.dilate(small_map, near)

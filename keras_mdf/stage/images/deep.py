@@ -13,9 +13,9 @@ from .limits import PIXEL_LIMIT, check_size
 
 DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")
 SENSOR_BITS = (8, 10, 12, 14, 16, 24, 31, 32)
-MOST_OVERSHOOT = 8  # how far past white the bright parts of a float photo may go
-MOST_CHANNELS = 5
-MOST_PROBED = 1_000_000
+MAX_OVERSHOOT = 8  # how far past white the bright parts of a float photo may go
+MAX_CHANNELS = 5
+MAX_PROBED = 1_000_000
 NOT_ALPHA, PREMULTIPLIED = 0, 1  # kinds of a TIFF's extra sample
 # Our keys in an image's `info`. A PNG's text lands there too, and its keys hold no NUL.
 GAIN, WHITE = "\0gain", "\0white"
@@ -67,14 +67,14 @@ def to_image(
 
 def infer_white(samples: NDArray[Any]) -> float:
     """Floats state no white, and cameras keep 10 to 14 bits in 16 without saying so."""
-    probe = samples.reshape(-1)[:: 1 + samples.size // MOST_PROBED]
+    probe = samples.reshape(-1)[:: 1 + samples.size // MAX_PROBED]
     if samples.dtype.kind == "f":
         finite = np.isfinite(samples)
         brightest, lit = float(samples.max(where=finite, initial=0)), probe[probe > 0]
         lit = lit[np.isfinite(lit)]
         # The bulk decides, since highlights overshoot white by any amount.
         bright = float(np.percentile(lit, 90)) if lit.size else brightest
-        if bright <= 1 or (bright <= MOST_OVERSHOOT and (lit % 1).any()):
+        if bright <= 1 or (bright <= MAX_OVERSHOOT and (lit % 1).any()):
             return 1
         if bright <= 256:
             return 255
@@ -105,7 +105,7 @@ def read_tiff(file: IO[bytes]) -> Image.Image:
     with tifffile.TiffFile(file, name="photo") as tiff:
         page = tiff.pages.first
         check_size(page.imagewidth, page.imagelength)
-        if page.size > MOST_CHANNELS * PIXEL_LIMIT:
+        if page.size > MAX_CHANNELS * PIXEL_LIMIT:
             raise MDFError(f"too many samples for a photo: {page.shape}")
         # tifffile would fill what is missing with zeros.
         if max(np.add(page.dataoffsets, page.databytecounts)) > tiff.filehandle.size:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 PICTURE_TYPES = ("png", "jpg", "webp")
 CLIP_TYPES = ("mp4", "webm", "mov")
-MOST_GROWTH = 1000
+MAX_GROWTH = 1000
 type Colour = tuple[int, int, int]
 type Background = str | Colour | PhotoSource | None
 
@@ -73,9 +73,9 @@ class Finish:
             raise MDFError(f"margin is a share of the subject's size, 0 to 1, not {self.margin}")
         if self.threshold is not None and not 0 < self.threshold < 1:
             raise MDFError(f"threshold must lie between 0 and 1, not {self.threshold}")
-        if not isinstance(self.grow, Integral) or abs(int(self.grow)) > MOST_GROWTH:
+        if not isinstance(self.grow, Integral) or abs(int(self.grow)) > MAX_GROWTH:
             raise MDFError(
-                f"grow is whole pixels, -{MOST_GROWTH} to {MOST_GROWTH}, not {self.grow!r}"
+                f"grow is whole pixels, -{MAX_GROWTH} to {MAX_GROWTH}, not {self.grow!r}"
             )
         if self.background is not None and self.format != "cutout":
             raise MDFError(f"only a cutout takes a background, and the format is {self.format}")

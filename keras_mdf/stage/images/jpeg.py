@@ -15,7 +15,7 @@ SCAN, END = b"\xff\xda", b"\xff\xd9"
 FILLER = b"".join(b"\x55" * 64 + bytes([0xFF, 0xD0 + number % 8]) for number in range(16))
 # The header of a progressive scan that ends a component: the last bit of its last coefficient.
 LAST_SCAN = re.compile(rb"\xff\xda\x00\x08\x01(.)..\x3f[\x00\x10]", re.DOTALL)
-LEAST_DIRECT = 2_000_000  # fewer pixels do not repay loading imagecodecs
+MIN_DIRECT = 2_000_000  # fewer pixels do not repay loading imagecodecs
 
 
 def ended(content: bytes) -> bytes:
@@ -40,7 +40,7 @@ def ended(content: bytes) -> bytes:
 
 def direct_pixels(image: Image.Image) -> Pixels | None:
     """Decode an unread JPEG if it is large and in colour. Through Pillow, copies cost the most."""
-    large = image.width * image.height >= LEAST_DIRECT
+    large = image.width * image.height >= MIN_DIRECT
     if not (isinstance(image, JpegImageFile) and image.fp and image.mode == "RGB" and large):
         return None
     from imagecodecs import jpeg8_decode

@@ -9,8 +9,8 @@ from PIL import Image, IptcImagePlugin
 from PIL.ExifTags import Base as Tag
 
 INCH, CENTIMETRE = 2, 3  # EXIF's resolution units
-MOST_DPI = 65535  # what JPEG can hold
-MOST_LETTERS = 2000  # so that each block fits a JPEG segment
+MAX_DPI = 65535  # what JPEG can hold
+MAX_LETTERS = 2000  # so that each block fits a JPEG segment
 NAMESPACES = {
     "dc": "http://purl.org/dc/elements/1.1/",
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
@@ -62,7 +62,7 @@ def read_metadata(image: Image.Image) -> Metadata:
     author, notice, dpi = "", "", None
     for reader in readers:
         with suppress(Exception):  # parsers raise many kinds, and the photo itself is sound
-            found = [text.strip("\0 \t\r\n")[:MOST_LETTERS] for text in reader(image)]
+            found = [text.strip("\0 \t\r\n")[:MAX_LETTERS] for text in reader(image)]
             author, notice = author or found[0], notice or found[1]
     with suppress(Exception):
         dpi = _dpi(image)
@@ -76,7 +76,7 @@ def _dpi(image: Image.Image) -> tuple[float, float] | None:
         dpi = scale * exif[Tag.XResolution], scale * exif[Tag.YResolution]
     across, down = (round(float(value), 2) for value in dpi)
     # Pillow gives 1 for a TIFF that states none.
-    return (across, down) if 1 < across <= MOST_DPI and 1 < down <= MOST_DPI else None
+    return (across, down) if 1 < across <= MAX_DPI and 1 < down <= MAX_DPI else None
 
 
 def _xmp(image: Image.Image) -> Credit:

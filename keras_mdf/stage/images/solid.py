@@ -10,8 +10,8 @@ LEVELS = np.arange(256) / 255
 STEEPENED = to_bytes(((LEVELS - 0.1) / 0.8).clip(0, 1))
 # By the share of the window that is inside: the most alpha of a pixel outside the outline, and the
 # least of one inside. Doubt then fades with the distance from the outline.
-MOST = to_bytes((1.25 * LEVELS).clip(0, 1))
-LEAST = 255 - MOST[::-1]
+MAX_ALPHA = to_bytes((1.25 * LEVELS).clip(0, 1))
+MIN_ALPHA = 255 - MAX_ALPHA[::-1]
 
 
 def solid_alpha(saliency: Floats) -> Pixels:
@@ -19,5 +19,5 @@ def solid_alpha(saliency: Floats) -> Pixels:
     alpha = cv2.LUT(to_bytes(saliency), STEEPENED)
     inside = cv2.threshold(alpha, 127, 255, cv2.THRESH_BINARY)[1]
     share = cv2.blur(inside, (WINDOW, WINDOW), borderType=cv2.BORDER_REPLICATE)
-    cv2.max(alpha, cv2.min(inside, cv2.LUT(share, LEAST)), alpha)
-    return np.asarray(cv2.min(alpha, cv2.max(inside, cv2.LUT(share, MOST)), alpha), np.uint8)
+    cv2.max(alpha, cv2.min(inside, cv2.LUT(share, MIN_ALPHA)), alpha)
+    return np.asarray(cv2.min(alpha, cv2.max(inside, cv2.LUT(share, MAX_ALPHA)), alpha), np.uint8)

@@ -9,7 +9,7 @@ import numpy as np
 from ..support.arrays import Floats, Pixels
 from .finish import Finish
 
-LEAST_SUBJECT = 1e-4  # the share of the photo below which what is marked is noise
+MIN_SUBJECT = 1e-4  # the share of the photo below which what is marked is noise
 SPECK = 0.002  # a part whose box is under this share of the largest part's is a stray
 SOFT_EDGE = 0.003  # how far an edge may fade beyond the outline, as a share of the photo's side
 
@@ -49,13 +49,13 @@ def marked(saliency: Floats, cut: float) -> Pixels:
 def nothing_found(saliency: Floats, finish: Finish | None = None) -> bool:
     """Return whether an (H, W) map marks next to nothing."""
     count = np.count_nonzero(saliency >= (finish or Finish()).cut)
-    return bool(count <= LEAST_SUBJECT * saliency.size)
+    return bool(count <= MIN_SUBJECT * saliency.size)
 
 
 def subject_box(saliency: Floats, finish: Finish) -> Box | None:
     """Return the tight box of an (H, W) map's subject, if any. Haze and specks do not count."""
     mask = marked(saliency, finish.cut)
-    if np.count_nonzero(mask) <= LEAST_SUBJECT * mask.size:
+    if np.count_nonzero(mask) <= MIN_SUBJECT * mask.size:
         return None
     outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     parts = [cv2.boundingRect(outline) for outline in outlines]

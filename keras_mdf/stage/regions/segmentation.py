@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..settings import CELL, MOST_ELONGATION, Segmentation
+from ..settings import CELL, MAX_ELONGATION, Segmentation
 from ..support.arrays import Integers, Pixels
 from .hierarchy import SIZE_EXPONENT, level_sizes, merge_levels
 from .superpixels import pixel_graph, smooth, superpixels
@@ -14,7 +14,7 @@ REVISION = 1  # raise it when the code, and not just a number below, changes the
 RESOLUTIONS = {"hierarchy": 16, "independent": 256}
 LAB_SIGMA = 0.5
 LAB_SCALE = 12.0
-MOST_SUPERPIXELS = 5000  # sets their least area, whatever the working size
+MAX_SUPERPIXELS = 5000  # sets their least area, whatever the working size
 
 # (sigma, k, least area) on RGB values of 0 to 255, roughly finest first.
 INDEPENDENT_RUNS = (
@@ -32,10 +32,10 @@ def segment(pixels: Pixels, method: Segmentation) -> Regions:
 def parameters(method: Segmentation) -> tuple[object, ...]:
     """Return all that `segment` depends on, so that stored regions can be told stale."""
     if method == "hierarchy":
-        own: object = LAB_SIGMA, LAB_SCALE, MOST_SUPERPIXELS, SIZE_EXPONENT, level_sizes().tolist()
+        own: object = LAB_SIGMA, LAB_SCALE, MAX_SUPERPIXELS, SIZE_EXPONENT, level_sizes().tolist()
     else:
         own = INDEPENDENT_RUNS
-    return method, REVISION, RESOLUTIONS[method], CELL, MOST_ELONGATION, own
+    return method, REVISION, RESOLUTIONS[method], CELL, MAX_ELONGATION, own
 
 
 def _hierarchy(pixels: Pixels) -> Regions:
@@ -43,8 +43,8 @@ def _hierarchy(pixels: Pixels) -> Regions:
     lab = cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab).astype(np.float32)
     lab[..., 0] *= 100 / 255
     lab = smooth(lab, LAB_SIGMA)
-    least_area = lab[..., 0].size // MOST_SUPERPIXELS
-    labels = superpixels(pixel_graph(lab, False, RESOLUTIONS["hierarchy"]), LAB_SCALE, least_area)
+    min_area = lab[..., 0].size // MAX_SUPERPIXELS
+    labels = superpixels(pixel_graph(lab, False, RESOLUTIONS["hierarchy"]), LAB_SCALE, min_area)
     levels = merge_levels(labels, lab, level_sizes())
     return _regroup(levels, levels[0], labels)
 

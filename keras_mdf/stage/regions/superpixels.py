@@ -31,10 +31,10 @@ def pixel_graph(colours: Floats, diagonals: bool, resolution: int) -> PixelGraph
     return PixelGraph(first, second, weights, (colours.shape[0], colours.shape[1]))
 
 
-def superpixels(graph: PixelGraph, scale: float, least_area: int) -> Integers:
+def superpixels(graph: PixelGraph, scale: float, min_area: int) -> Integers:
     """Return (H, W) labels from 0. `scale` is the paper's k: larger gives larger superpixels."""
     pixels = graph.size[0] * graph.size[1]
-    labels = _join(graph.first, graph.second, graph.weights, pixels, float(scale), least_area)
+    labels = _join(graph.first, graph.second, graph.weights, pixels, float(scale), min_area)
     return labels.reshape(graph.size)
 
 
@@ -85,7 +85,7 @@ def _root(parent: Integers, node: int) -> int:
 
 @kernel
 def _join(
-    first: Integers, second: Integers, weights: Floats, pixels: int, scale: float, least_area: int
+    first: Integers, second: Integers, weights: Floats, pixels: int, scale: float, min_area: int
 ) -> Integers:
     parent = np.arange(pixels).astype(np.int32)
     area = np.ones(pixels, np.int32)
@@ -101,13 +101,13 @@ def _join(
             parent[b] = a
             area[a] += area[b]
             tolerance[a] = weights[edge] + scale / area[a]
-        elif min(area[a], area[b]) < least_area:
+        elif min(area[a], area[b]) < min_area:
             refused[refusals] = edge
             refusals += 1
 
     for edge in refused[:refusals]:
         a, b = _root(parent, first[edge]), _root(parent, second[edge])
-        if a != b and min(area[a], area[b]) < least_area:
+        if a != b and min(area[a], area[b]) < min_area:
             if area[a] < area[b]:
                 a, b = b, a
             parent[b] = a

@@ -21,7 +21,7 @@ FORM = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-MOST_PORT = 65535
+MAX_PORT = 65535
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Address:
     def parse(cls, text: str) -> Address:
         """Read `scheme://[user:password@]host[:port][/path]`, decoding `%2F` and the like."""
         found = FORM.fullmatch(text.strip())
-        if not found or int(found["port"] or 0) > MOST_PORT:
+        if not found or int(found["port"] or 0) > MAX_PORT:
             # The text is not quoted: there is no telling which part of it is a password.
             raise MDFError(
                 "the server's address must have the form http://host:port, or start with "

@@ -10,8 +10,7 @@ import numpy as np
 from ..errors import MDFError
 from ..images.photos import PhotoSource, read_photo
 from ..manifest import Manifest
-from ..predictor import Runner
-from ..predicts import Predicts
+from ..predictor import Predictor, Runner
 from ..support.arrays import Floats, Pixels
 from ..support.files import PathLike
 from ..support.hardware import Arithmetic, Device, check_choices
@@ -20,7 +19,7 @@ from .reopening import ReopeningRunner
 
 
 @dataclass(frozen=True)
-class StandalonePredictor(Predicts):
+class StandalonePredictor(Predictor):
     """A graph that does everything itself, behind the usual photo reader."""
 
     graph: Callable[[Pixels], Floats]
@@ -39,7 +38,7 @@ def load_bundle(
     precision: Arithmetic = "auto",
     threads: int | None = None,
     server: str | None = None,
-) -> Predicts:
+) -> Predictor:
     """Return the predictor for an exported bundle.
 
     Args:

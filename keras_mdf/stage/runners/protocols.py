@@ -11,7 +11,7 @@ from typing import Any
 import urllib3
 
 from ..errors import MDFError, PhotoError
-from ..support.parallel import MOST_PHOTOS_AT_ONCE
+from ..support.parallel import MAX_PHOTOS_AT_ONCE
 from .address import Address
 
 MODEL_NAME = "mdf"
@@ -23,7 +23,7 @@ MODEL_PATH = re.compile(
 CONNECT_SECONDS = 5.0
 BUSY_STATUSES = (429, 502, 503)
 TOO_LARGE_STATUS, DEADLINE_STATUS = 413, 504
-MOST_ANSWER_BYTES = 2**28
+MAX_ANSWER_BYTES = 2**28
 
 type Strings = dict[str, bytes]
 
@@ -108,7 +108,7 @@ def call_grpc(address: Address, timeout: float, signature: str, inputs: Strings)
 # Connections are kept for each process: a forked child on its parent's would read its answers.
 @cache
 def _pool(proxy: Address | None, _process: int) -> urllib3.PoolManager:
-    options: dict[str, Any] = {"maxsize": MOST_PHOTOS_AT_ONCE, "retries": False}
+    options: dict[str, Any] = {"maxsize": MAX_PHOTOS_AT_ONCE, "retries": False}
     if proxy is None:
         return urllib3.PoolManager(**options)
     login = {"Proxy-Authorization": proxy.authorization} if proxy.authorization else {}
@@ -120,7 +120,7 @@ def _stub(address: Address, _process: int) -> Any:
     import grpc
     from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
-    limits = [("grpc.max_receive_message_length", MOST_ANSWER_BYTES)]
+    limits = [("grpc.max_receive_message_length", MAX_ANSWER_BYTES)]
     if address.scheme == "grpcs":
         channel = grpc.secure_channel(address.host, grpc.ssl_channel_credentials(), limits)
     else:

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from .environment import environment_defaults
 from .hardware import check_threads
 
-MOST_PHOTOS_AT_ONCE = 8  # a large photo in flight holds about a gigabyte
+MAX_PHOTOS_AT_ONCE = 8  # a large photo in flight holds about a gigabyte
 _chosen_cores: int | None = None
 
 
@@ -66,7 +66,7 @@ def using_cores(count: int | None) -> Iterator[None]:
 
 def share_cores(photos: int) -> tuple[int, int]:
     """Return (photos at once, threads for each). Whole photos share cores best."""
-    workers = max(1, min(cores(), MOST_PHOTOS_AT_ONCE, photos // 2))
+    workers = max(1, min(cores(), MAX_PHOTOS_AT_ONCE, photos // 2))
     return workers, cores() // workers
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from ..errors import MDFError
 from ..images.finish import Finish
-from ..predicts import Predicts
+from ..predictor import Predictor
 
 
 def write_clip(
-    predictor: Predicts,
+    predictor: Predictor,
     clip: Path,
     output: Path,
     finish: Finish,

@@ -19,7 +19,7 @@ from ..images.outputs import encode
 from ..images.photos import Photo, resize
 from ..images.pictures import finished_pixels
 from ..images.subject import Box, crop_box, nothing_found, subject_box
-from ..predicts import Predicts
+from ..predictor import Predictor
 from ..support.arrays import Floats, to_bytes
 from .animations import read_animation
 from .names import ANIMATION_SUFFIXES, clip_suffix, frame_name
@@ -31,7 +31,7 @@ type FrameWithMap = tuple[Frame, Floats]
 
 
 def finish_clip(
-    predictor: Predicts,
+    predictor: Predictor,
     path: Path,
     output: Path,
     finish: Finish,
@@ -73,7 +73,7 @@ def finish_clip(
     return found
 
 
-def _with_maps(predictor: Predicts, frames: Iterable[Frame]) -> Generator[FrameWithMap]:
+def _with_maps(predictor: Predictor, frames: Iterable[Frame]) -> Generator[FrameWithMap]:
     waiting: deque[Frame] = deque()  # itertools.tee would hold dozens of frames at a time
 
     def photos() -> Iterator[Photo]:

@@ -21,7 +21,7 @@ FADING = 0.9  # the weight that a sketch keeps from one frame to the next, where
 LONGEST_GAP = 4  # frames from one key frame to the next
 LOOK_AROUND = 16  # frames, after which a key frame is searched whole for a new subject
 UNEXPLAINED = 0.15  # the trust below which a pixel has changed
-MOST_CHANGE = 0.2  # the subject's change, summed over frames, that calls for a key frame
+MAX_CHANGE = 0.2  # the subject's change, summed over frames, that calls for a key frame
 LOST = 0.28  # a change in one frame at which both it and the one before become key frames
 CUT = 0.6  # a change in one frame that begins a new shot
 NEAR = np.ones((9, 9), np.uint8)  # what counts as the subject's surroundings
@@ -103,7 +103,7 @@ class Tracker:
         self._frames.append(_Frame(photo, small, past, False, motion))
         self._change += change
         self._unsearched += 1
-        if change > LOST or self._change > MOST_CHANGE or len(self._frames) > LONGEST_GAP:
+        if change > LOST or self._change > MAX_CHANGE or len(self._frames) > LONGEST_GAP:
             ready += self._make_last_key()
         return ready
 

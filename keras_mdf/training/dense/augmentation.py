@@ -8,34 +8,35 @@ from numpy.random import Generator
 
 from ...stage.images.photos import resize
 from ...stage.support.arrays import Floats, Pixels
-from .samples import Shot, Size
+from .samples import Sample, Size
 
-CLOSE_UPS, WIDE_SHOTS = 0.25, 0.25  # the rest keep about the photo's own framing
+CLOSE_UPS, WIDE_VIEWS = 0.25, 0.25  # the rest keep about the photo's own framing
+MIN_PATCH = 40  # pixels a side
 GREY = np.tile([0.299, 0.587, 0.114], (3, 1))
 
 
 def reframe(
-    shot: Shot, size: Size, random: Generator, thin: bool = False, most_scale: float = math.inf
-) -> Shot:
-    """Return the shot at `size`, zoomed in or out, turned a little and perhaps mirrored.
+    sample: Sample, size: Size, random: Generator, thin: bool = False, max_scale: float = math.inf
+) -> Sample:
+    """Return the sample at `size`, zoomed in or out, turned a little and perhaps mirrored.
 
-    Its proportions are kept: a model that only saw squashed close-ups takes in things beside a
-    small subject. `thin` objects would not survive much zooming, and have no right way up.
+    Its proportions are kept, since a model trained on squashed close-ups also marks things beside
+    a small subject. `thin` objects are zoomed only a little, and may be turned upside down.
     """
-    frame, whole = np.array(size[::-1]), np.array(shot.size[::-1])
+    frame, whole = np.array(size[::-1]), np.array(sample.size[::-1])
     scale, centre = math.sqrt(frame.prod() / whole.prod()), whole / 2
-    left, top, *box = cv2.boundingRect(shot.mask)
+    left, top, *box = cv2.boundingRect(sample.mask)
     kind = 0.5 if thin else random.random()
     if kind < CLOSE_UPS and min(box):
         scale = np.clip((frame / box).min() * random.uniform(0.65, 1.4), scale, 3 * scale)
         centre = np.add((left, top), np.divide(box, 2))
-    elif kind > 1 - WIDE_SHOTS:
+    elif kind > 1 - WIDE_VIEWS:
         scale *= random.uniform(0.5, 0.92)
     else:
         scale *= random.uniform(0.94, 1.18)
-    scale = min(scale, most_scale)
+    scale = min(scale, max_scale)
 
-    # The view lies within the photo or, in a wide shot, the photo within the view.
+    # The view lies within the photo or, in a wide view, the photo within the view.
     view = frame / scale
     slack = np.abs(whole - view) / 2
     centre = centre + random.uniform(-1, 1, 2) * np.where(view > whole, slack, 0.1 * view)
@@ -43,11 +44,11 @@ def reframe(
     turn = random.normal(0, 9) * (random.random() < 0.35)
     if thin:
         turn += 180 * random.integers(2)
-    return warp(shot, size, centre, scale, turn, random, surround=(view > 1.15 * whole).any())
+    return warp(sample, size, centre, scale, turn, random, surround=(view > 1.15 * whole).any())
 
 
 def warp(
-    shot: Shot,
+    sample: Sample,
     size: Size,
     centre: Floats,
     scale: float,
@@ -55,14 +56,14 @@ def warp(
     random: Generator,
     surround: bool = False,
     border: int = cv2.BORDER_REFLECT,
-) -> Shot:
+) -> Sample:
     """Put the point `centre`, (x, y), in the middle of a frame of `size`, mirrored at random.
 
     With `surround`, what lies beyond the photo is its background alone, mirrored.
     """
     if scale < 0.75:  # warping alone would alias
-        height, width = (max(1, round(side * scale)) for side in shot.size)
-        shot, centre, scale = shot.resized((height, width)), centre * scale, 1.0
+        height, width = (max(1, round(side * scale)) for side in sample.size)
+        sample, centre, scale = sample.resized((height, width)), centre * scale, 1.0
     stretch = math.exp(random.uniform(-0.08, 0.08))
     linear = cv2.getRotationMatrix2D((0, 0), degrees, scale)[:, :2]
     linear = linear * [stretch * random.choice([-1, 1]), 1 / stretch]
@@ -74,30 +75,30 @@ def warp(
         )
 
     if surround:
-        photo = moved(shot.photo, cv2.BORDER_TRANSPARENT, moved(background(shot), border))
+        photo = moved(sample.photo, cv2.BORDER_TRANSPARENT, moved(without_object(sample), border))
         border = cv2.BORDER_CONSTANT
     else:
-        photo = moved(shot.photo, cv2.BORDER_REFLECT)
-    void = None if shot.void is None else moved(shot.void, border)
-    return Shot(photo, moved(shot.mask, border), void)
+        photo = moved(sample.photo, cv2.BORDER_REFLECT)
+    void = None if sample.void is None else moved(sample.void, border)
+    return Sample(photo, moved(sample.mask, border), void)
 
 
-def background(shot: Shot) -> Pixels:
+def without_object(sample: Sample) -> Pixels:
     """Return the photo with its object painted out in the colours around it."""
-    small = [side // 8 + 1 for side in shot.size[::-1]]
-    hole = cv2.dilate(cv2.resize(shot.mask, small), np.ones((5, 5), np.uint8)) > 0
-    colours = cv2.resize(shot.photo, small).astype(np.float32)
+    small = [side // 8 + 1 for side in sample.size[::-1]]
+    hole = cv2.dilate(cv2.resize(sample.mask, small), np.ones((5, 5), np.uint8)) > 0
+    colours = cv2.resize(sample.photo, small).astype(np.float32)
     known = np.float32(1.0001) - hole[..., None].repeat(3, axis=2)
     fill = colours.mean(axis=(0, 1))
-    for side, doubt in ((31, 1e-3), (7, 0.05)):  # nearer colours win wherever there are some
+    for side, prior in ((31, 1e-3), (7, 0.05)):  # nearer colours win wherever there are some
         total, weight = (cv2.blur(part, (side, side)) for part in (colours * known, known))
-        fill = (total + doubt * fill) / (weight + doubt)
-    cover = resize(cv2.blur(hole.astype(np.float32), (3, 3)), shot.size)
-    return blend(resize(fill.astype(np.uint8), shot.size), shot.photo, cover)
+        fill = (total + prior * fill) / (weight + prior)
+    alpha = resize(cv2.blur(hole.astype(np.float32), (3, 3)), sample.size)
+    return blend(resize(fill.astype(np.uint8), sample.size), sample.photo, alpha)
 
 
-def blend(top: Pixels, bottom: Pixels, cover: Floats) -> Pixels:
-    return np.asarray(cv2.blendLinear(top, bottom, cover, 1 - cover), np.uint8)
+def blend(top: Pixels, bottom: Pixels, alpha: Floats) -> Pixels:
+    return np.asarray(cv2.blendLinear(top, bottom, alpha, 1 - alpha), np.uint8)
 
 
 def relight(photo: Pixels, random: Generator, hue_radians: float = 0.2) -> Pixels:
@@ -122,3 +123,17 @@ def degrade(photo: Pixels, random: Generator) -> Pixels:
         file = cv2.imencode(".jpg", photo, quality)[1]
         return np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR), np.uint8)
     return photo
+
+
+def background_patch(photo: Pixels, mask: Pixels, generator: np.random.Generator) -> Pixels | None:
+    """Return a square far from the object, enlarged or tiled; None if there is no room."""
+    clear = np.pad(mask == 0, 1).view(np.uint8)
+    room = cv2.distanceTransform(clear, cv2.DIST_C, 3)[1:-1, 1:-1]
+    y, x = np.unravel_index(room.argmax(), room.shape)
+    if 2 * (room[y, x] - 1) < MIN_PATCH:
+        return None
+    reach = int(generator.uniform(MIN_PATCH / 2, room[y, x] - 1))
+    patch = photo[y - reach : y + reach, x - reach : x + reach]
+    extra = int(generator.integers(0, 8 * reach)) * (generator.random() < 0.7)
+    tiled = np.pad(patch, ((0, extra), (0, extra * 4 // 3), (0, 0)), "symmetric")
+    return np.repeat(tiled[..., 1:2], 3, axis=2) if generator.random() < 0.25 else tiled

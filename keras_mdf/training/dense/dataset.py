@@ -1,35 +1,37 @@
-"""Whole photos in batches. Photos of a batch share one of two frames, a wide and a tall one."""
+"""Whole photos in batches. A batch has one frame: the usual wide shape, or the usual tall one."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
+from ...presets import Schedule
 from ...stage.settings import working_size
 from .augmentation import degrade, reframe, relight
 from .composites import composite
-from .samples import Shot, Size, StoredShot
+from .samples import CachedSample, Sample, Size
 
 type Batch = tuple[Size, Sequence[int]]
 """A frame, and the numbers of the photos in it."""
 
 
 @dataclass(frozen=True)
-class Album:
-    """Few frames mean few graphs to compile."""
+class Dataset:
+    """Photos to train on. They are fitted to just two frames, as JAX compiles each shape."""
 
-    shots: Sequence[StoredShot]
+    samples: Sequence[CachedSample]
     shapes: tuple[float, float]
     """The height over the width of the wide frame, and of the tall one."""
     composites: float = 0.0
     thin: bool = False
 
     @staticmethod
-    def usual_shapes(shots: Sequence[StoredShot]) -> tuple[float, float]:
-        ratios = np.array([shot.size[0] / shot.size[1] for shot in shots])
+    def usual_shapes(samples: Sequence[CachedSample]) -> tuple[float, float]:
+        ratios = np.array([sample.size[0] / sample.size[1] for sample in samples])
         wide, tall = ratios[ratios <= 1], ratios[ratios > 1]
         return float(np.median(wide if len(wide) else 3 / 4)), float(
             np.median(tall if len(tall) else 4 / 3)
@@ -37,7 +39,7 @@ class Album:
 
     @cached_property
     def _is_tall(self) -> np.ndarray:
-        return np.array([shot.size[0] > shot.size[1] for shot in self.shots])
+        return np.array([sample.size[0] > sample.size[1] for sample in self.samples])
 
     def in_order(self, size: int, detail: int) -> Iterator[Batch]:
         """Yield every photo once. Each frame's last batch may be short."""
@@ -62,24 +64,32 @@ class Album:
         return [batches[index] for index in random.permutation(count)]
 
     def varied(
-        self, number: int, size: Size, random: Generator, most_scale: float = math.inf
-    ) -> Shot:
-        """Return a new take on one photo. `most_scale` limits how far it is enlarged."""
+        self, number: int, size: Size, random: Generator, max_scale: float = math.inf
+    ) -> Sample:
+        """Return one photo, augmented afresh. `max_scale` limits how far it is enlarged."""
 
-        def another() -> Shot:
-            return self.shots[int(random.integers(len(self.shots)))].read()
+        def another() -> Sample:
+            return self.samples[int(random.integers(len(self.samples)))].read()
 
-        shot = self.shots[number].read()
+        sample = self.samples[number].read()
         if random.random() < self.composites:
-            shot = composite(shot, another, size, random, most_scale)
+            sample = composite(sample, another, size, random, max_scale)
         else:
-            shot = reframe(shot, size, random, self.thin, most_scale)
+            sample = reframe(sample, size, random, self.thin, max_scale)
             if random.random() < 0.8:
-                shot = shot._replace(photo=relight(shot.photo, random))
-        return shot._replace(photo=degrade(shot.photo, random))
+                sample = sample._replace(photo=relight(sample.photo, random))
+        return sample._replace(photo=degrade(sample.photo, random))
 
     def frame(self, tall: bool, detail: int) -> Size:
         return working_size(round(1000 * self.shapes[tall]), 1000, detail)
+
+
+class WholePhotos(NamedTuple):
+    training: Dataset
+    validation: Dataset
+    schedule: Schedule
+    familiar: bool
+    """Whether a starting model already does well on them, and should go on at a lower rate."""
 
 
 def stacked(arrays: Sequence[np.ndarray], count: int) -> np.ndarray:

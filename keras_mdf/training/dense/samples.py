@@ -1,7 +1,6 @@
 """Photos with their masks, decoded once and kept on disk, so that each visit is quick."""
 
 import math
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,26 +13,24 @@ from numpy.typing import NDArray
 from ...data.masks import SALIENT_ABOVE
 from ...data.pairs import Pair
 from ...progress import track
-from ...stage.errors import MDFError
 from ...stage.images.photos import resize
 from ...stage.settings import CELL
 from ...stage.support.arrays import Pixels
 from ...stage.support.fingerprints import fingerprint
 from ...stage.support.parallel import parallel_map
-from ...store.cache import cache_folder
+from ...store.cache import cache_folder, require_space
 from ...store.tensor_files import read_shape, read_tensors, write_tensors
 
-VERSION = 1  # raise it with any change to what a stored shot holds
-MOST_PIXELS = 1024**2
-DISK_MARGIN = 1.2
-LEAST_THICKNESS = 5  # pixels, at the working size
-MOST_CHOSEN_DETAIL = 32
+VERSION = 1  # raise it with any change to what a stored sample holds
+MAX_PIXELS = 1024**2
+MIN_THICKNESS = 5  # pixels, at the working size
+MAX_CHOSEN_DETAIL = 32
 PHOTOS_MEASURED = 64
 
 type Size = tuple[int, int]
 
 
-class Shot(NamedTuple):
+class Sample(NamedTuple):
     photo: Pixels
     """(H, W, 3) sRGB."""
     mask: Pixels
@@ -44,9 +41,9 @@ class Shot(NamedTuple):
     def size(self) -> Size:
         return self.mask.shape[0], self.mask.shape[1]
 
-    def resized(self, size: Size) -> Shot:
+    def resized(self, size: Size) -> Sample:
         void = None if self.void is None else resize(self.void, size)
-        return Shot(resize(self.photo, size), resize(self.mask, size), void)
+        return Sample(resize(self.photo, size), resize(self.mask, size), void)
 
     def target(self) -> NDArray[np.int16]:
         """Return the mask, with -1 where no loss counts it."""
@@ -57,21 +54,20 @@ class Shot(NamedTuple):
 
 
 @dataclass(frozen=True)
-class StoredShot:
+class CachedSample:
     path: Path
     size: Size
 
     @classmethod
-    def at(cls, path: Path) -> StoredShot:
-        """Any file with a `photo` and a `mask` will do, such as an entry of the feature cache."""
+    def at(cls, path: Path) -> CachedSample:
         height, width = read_shape(path, "mask")
         return cls(path, (height, width))
 
-    def read(self) -> Shot:
-        return Shot(**read_tensors(self.path, Shot._fields))
+    def read(self) -> Sample:
+        return Sample(**read_tensors(self.path, Sample._fields))
 
 
-def store_shots(pairs: Sequence[Pair]) -> list[StoredShot]:
+def cache_samples(pairs: Sequence[Pair]) -> list[CachedSample]:
     folder = cache_folder("datasets")
     names = parallel_map(lambda pair: fingerprint(pair.content(), VERSION), pairs)
     paths = [folder / f"{name}.safetensors" for name in names]
@@ -80,40 +76,32 @@ def store_shots(pairs: Sequence[Pair]) -> list[StoredShot]:
     for done, size in enumerate(track(written, "Reading photos", len(absent))):
         if done == 0:
             require_space(folder, size * (len(absent) - 1))
-    return list(map(StoredShot.at, paths))
+    return list(map(CachedSample.at, paths))
 
 
-def require_space(folder: Path, size: float) -> None:
-    if (free := shutil.disk_usage(folder).free) < size * DISK_MARGIN:
-        raise MDFError(
-            f"{folder}: needs {size * DISK_MARGIN / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free; "
-            "set KERAS_MDF_CACHE to a larger disk, or set a limit on the photos"
-        )
-
-
-def detail_for_thin_masks(shots: Sequence[StoredShot]) -> int:
+def detail_for_thin_masks(samples: Sequence[CachedSample]) -> int:
     """Return the least detail at which a typical object is a few pixels thick; 0 if none is seen.
 
     It never asks for more pixels than the photos have.
     """
     details = []
-    for stored in shots[:PHOTOS_MEASURED]:
+    for stored in samples[:PHOTOS_MEASURED]:
         inside = (stored.read().mask > SALIENT_ABOVE).view(np.uint8)
         rim = np.count_nonzero(inside - cv2.erode(inside, np.ones((3, 3), np.uint8)))
         if rim:
             thickness = 2 * np.count_nonzero(inside) / rim
-            details.append(math.sqrt(inside.size) / CELL * min(LEAST_THICKNESS / thickness, 1))
-    return min(int(np.median(details or [0])), MOST_CHOSEN_DETAIL)
+            details.append(math.sqrt(inside.size) / CELL * min(MIN_THICKNESS / thickness, 1))
+    return min(int(np.median(details or [0])), MAX_CHOSEN_DETAIL)
 
 
 def _write(pair: Pair, path: Path) -> int:
     photo, mask = pair.read_photo(), pair.read_mask()
-    shrink = min(1.0, math.sqrt(MOST_PIXELS / math.prod(photo.size)))
+    shrink = min(1.0, math.sqrt(MAX_PIXELS / math.prod(photo.size)))
     size = max(1, round(photo.size[0] * shrink)), max(1, round(photo.size[1] * shrink))
-    marks = {"mask": mask.values > SALIENT_ABOVE, "void": mask.void}
+    layers = {"mask": mask.values > SALIENT_ABOVE, "void": mask.void}
     tensors = {
         name: resize(marked * np.uint8(255), size)
-        for name, marked in marks.items()
+        for name, marked in layers.items()
         if marked is not None
     }
     write_tensors(path, tensors | {"photo": photo.at_size(size)})

@@ -1,30 +1,26 @@
 """The paper's studies of views, coherence and fusion (Li and Yu, section 5.3), from one cache."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 
 from ...data.samples import Samples
 from ...evaluation.metrics import MapScore, Scores, score_map
 from ...network.regions.model import MDF
 from ...progress import say
-from ...runtime.repeatable import repeatable
 from ...stage.regions.coherence import Coherence
 from ...stage.regions.fusion import Fusion
 from ...stage.support.arrays import Floats, to_bytes
 from ...stage.support.parallel import parallel_map
-from ...store.models import backbone_source, build_model
+from ...store.models import ModelState, backbone_source
 from ..data import TrainingData
 from ..plan import Plan
-from ..run import run_folder
+from ..task import Task, checkpoint_folder
 from .calibration import calibrate
-from .feature_cache import Entry, read_sample
-from .fit import cache_features, score_entries
+from .feature_cache import Entry, cache_features, read_sample
 from .head import CachedScorer, adapt_head, train_head
 from .samples import RegionSamples
 
@@ -41,25 +37,21 @@ def ablate(data: TrainingData, test: Samples, plan: Plan) -> dict[str, Study]:
     """
     plain: dict[str, Any] = {"views": "ABC", "refiner": False, "adapt": False, "outline": False}
     settings = replace(plan.settings, segmentation=plan.settings.region_method, **plain)
-    schedule, backbone_path = plan.schedule, backbone_source(settings, plan.weights)
-
-    def seeded_model() -> MDF:
-        keras.utils.set_random_seed(schedule.seed)
-        return build_model(settings, backbone_path)
-
+    state = ModelState(settings, backbone_source(settings, plan.weights))
+    schedule = plan.schedule
     views: Study = {}
-    with repeatable(schedule.seed), ExitStack() as scopes:
-        train, validation, tests = cache_features(seeded_model(), data, schedule, test)
-        run = scopes.enter_context(run_folder("ablation", settings, schedule, train, validation))
+    training, validation, tests = cache_features(state.build(), data, schedule, test)
+    with checkpoint_folder("ablation", settings, schedule, training, validation) as folder:
         for chosen in VIEW_SETS if settings.method.views_apart else VIEW_SETS[-1:]:
             say(f"Views {'+'.join(chosen)}")
-            model = seeded_model()
-            samples = RegionSamples(model, train)
+            task = Task(data, schedule, folder / chosen)
+            model = task.build(state)
+            samples = RegionSamples(model, training)
             adapt_head(model, samples, schedule.seed)
             _silence_other_views(model, chosen)
-            train_head(model, samples, RegionSamples(model, validation), schedule, run / chosen)
+            train_head(model, samples, RegionSamples(model, validation), task)
             scorer = CachedScorer(model)
-            scored = score_entries(scorer, validation)
+            scored = scorer.score_entries(validation)
             full = calibrate(scored, settings)
             score = _test_scorer(scorer, tests)
             views["+".join(chosen)] = score(*full)

@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 from scipy import optimize, special
 
-from ...data.samples import Sample
+from ...data.samples import SegmentedSample
 from ...stage.regions.coherence import Coherence, EdgeStrength, SuperpixelGraph
 from ...stage.regions.fusion import Fusion
 from ...stage.settings import FusionMethod, Settings
@@ -19,7 +19,7 @@ WIDTHS = (0.1, 0.2, 0.4, 0.8)
 STRENGTHS = (0.01, 0.05, 0.25, 1.25)
 SEARCH_PHOTOS = 100
 # A refiner smooths too, so there coherence earns its tenth of the time only by a clear gain.
-LEAST_GAIN_BEFORE_REFINER = 0.05
+MIN_GAIN_BEFORE_REFINER = 0.05
 RIDGE = 1e-5  # the levels are nearly collinear, and few photos may be perfectly separable
 NO_COHERENCE = Coherence(strength=0.0)
 
@@ -36,7 +36,7 @@ class Scored:
     """Each base label's share of the photo's area."""
 
     @classmethod
-    def of(cls, scores: Floats, sample: Sample) -> Scored:
+    def of(cls, scores: Floats, sample: SegmentedSample) -> Scored:
         regions = sample.regions
         shares = regions.base_areas / regions.labels.size
         fractions = regions.base_fractions(sample.mask)
@@ -64,7 +64,7 @@ def calibrate(photos: Sequence[Scored], settings: Settings) -> tuple[Coherence, 
         fits = _fit_each(photos[:SEARCH_PHOTOS], candidates, settings.fusion)
         losses = [loss for _, loss in fits]
         if settings.refiner:
-            losses[0] *= 1 - LEAST_GAIN_BEFORE_REFINER
+            losses[0] *= 1 - MIN_GAIN_BEFORE_REFINER
         coherence = candidates[int(np.argmin(losses))]
     return coherence, _fit_each(photos, [coherence], settings.fusion)[0][0]
 

@@ -3,22 +3,23 @@
 import itertools
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from ...data.samples import Sample, Samples
+from ...data.samples import Samples, SegmentedSample
 from ...network.backbones.catalogue import declaration
 from ...network.regions.model import MDF
+from ...presets import Schedule
 from ...progress import duration, say, track
 from ...runtime import onednn
-from ...runtime.agreement import working_photos
+from ...runtime.agreement import FLOAT32_TOLERANCE, compare_runner
 from ...runtime.devices import fastest_precision, has_gpu
-from ...runtime.graphs import encode_graph
+from ...runtime.graphs import graph_function
 from ...runtime.loading import graph_code
-from ...runtime.onnx_files import write_checked_graph
+from ...runtime.onnx_files import write_onnx_graph
 from ...stage.predictor import Graph
 from ...stage.regions.table import Regions
 from ...stage.regions.views import distinct_rows, graph_inputs
@@ -26,14 +27,16 @@ from ...stage.runners.onnx_runner import OnnxGraph
 from ...stage.support.arrays import Integers
 from ...stage.support.fingerprints import fingerprint
 from ...stage.support.parallel import parallel_map, share_cores
-from ...store.cache import cache_folder, made_once
+from ...store.cache import cache_folder, made_once, require_space
 from ...store.tensor_files import read_tensors, write_tensors
-from ..dense.samples import require_space
+from ..data import TrainingData
 from ..precision import computing_in
+from .empty_scenes import EmptyScenes
 from .targets import region_targets
 
 # Raise it with any change to what an entry holds, or to the numbers that a backbone gives.
 ENTRY_VERSION = 1
+EXTRA_SHARE = 3  # each extra working size sees a third of the photos
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,32 @@ class Group:
     name: str = "training"
 
 
-type Job = tuple[Sample, Path, Group]
+type Job = tuple[SegmentedSample, Path, Group]
+
+
+class Entries(NamedTuple):
+    training: list[Path]
+    validation: list[Path]
+    test: list[Path]
+
+
+def cache_features(
+    model: MDF, data: TrainingData, schedule: Schedule, test: Samples = ()
+) -> Entries:
+    settings = model.settings
+    own = data.samples(data.train, settings)
+    empty = EmptyScenes(own, round(schedule.empty_scenes * len(own)), settings, schedule.seed)
+    training: list[Samples] = [own, empty]
+    for number, detail in enumerate(schedule.extra_detail):
+        some = data.train[number % EXTRA_SHARE :: EXTRA_SHARE] or data.train
+        training.append(data.samples(some, replace(settings, detail=detail)))
+    groups = [Group(samples, schedule.regions_per_photo) for samples in training]
+    groups += (
+        Group(data.samples(data.validation, settings), name="validation"),
+        Group(test, name="test"),
+    )
+    *parts, validation, tests = FeatureCache(model, schedule.seed).fill(groups)
+    return Entries([path for paths in parts for path in paths], validation, tests)
 
 
 class FeatureCache:
@@ -70,9 +98,7 @@ class FeatureCache:
             model.backbone.sha256, layers, views, self.precision, ENTRY_VERSION, *updates
         )
 
-    def fill(
-        self, groups: Sequence[Group], training_seconds: float | None = None
-    ) -> list[list[Path]]:
+    def fill(self, groups: Sequence[Group]) -> list[list[Path]]:
         """Return each group's entries, computing the missing ones after saying what they cost."""
         entries = [[self._path(sample, group) for sample in group.samples] for group in groups]
         if not (missing := sum(map(_count_absent, entries))):
@@ -82,7 +108,11 @@ class FeatureCache:
         encode = self._encoder(threads)
         seconds, size = self._try_each(encode, groups, entries)
         # TensorFlow spreads even one photo over every core.
-        self._announce(seconds / (workers if self.on_onnx else 1), training_seconds, size)
+        say(
+            f"Expecting about {duration(seconds / (workers if self.on_onnx else 1))} for features, "
+            f"and {size / 1e9:.2f} GB of disk in {self.folder}"
+        )
+        require_space(self.folder, size)
 
         for group, paths in zip(groups, entries, strict=True):
             if count := _count_absent(paths):
@@ -111,25 +141,21 @@ class FeatureCache:
                 size += trial[0][1].stat().st_size * (count - len(trial))
         return seconds, size
 
-    def _announce(self, seconds: float, training_seconds: float | None, size: float) -> None:
-        training = f", {duration(training_seconds)} for training" if training_seconds else ""
-        say(
-            f"Expecting about {duration(seconds)} for features{training}, "
-            f"and {size / 1e9:.2f} GB of disk in {self.folder}"
-        )
-        require_space(self.folder, size)
-
     def _encoder(self, threads: int | None) -> Graph:
-        graph = encode_graph(self.model)
+        graph = graph_function(self.model, "encode")
         if not self.on_onnx:
             with computing_in(self.precision, *self.model.backbone.mixed_layers()):
                 return graph.on_arrays(self.pooled and onednn.is_slow_on_single_photos())
-        photos = working_photos(self.settings)[:2]
-        write = partial(write_checked_graph, graph, [{"photo": photo} for photo in photos])
+
+        def write(draft: Path) -> None:
+            write_onnx_graph(graph, draft)
+            difference = compare_runner(self.model, {"encode": OnnxGraph(draft)})
+            difference.require_within(FLOAT32_TOLERANCE)
+
         path = cache_folder("graphs") / f"{fingerprint(self.encoder_key, graph_code())}.onnx"
         return OnnxGraph(made_once(path, write), threads)
 
-    def _path(self, sample: Sample, group: Group) -> Path:
+    def _path(self, sample: SegmentedSample, group: Group) -> Path:
         sampled = group.regions_per_photo and not self.pooled
         draw = (group.regions_per_photo, self.seed) if sampled else None
         content: tuple[np.ndarray, ...]
@@ -140,7 +166,7 @@ class FeatureCache:
             / f"{fingerprint(self.encoder_key, self.settings.loss, draw, *content)}.safetensors"
         )
 
-    def _write(self, encode: Graph, sample: Sample, path: Path, group: Group) -> None:
+    def _write(self, encode: Graph, sample: SegmentedSample, path: Path, group: Group) -> None:
         rows, _ = distinct_rows(sample.regions, self.settings)
         fractions, importance = region_targets(sample, self.settings)
         if not self.pooled and 0 < group.regions_per_photo < np.count_nonzero(importance):
@@ -173,11 +199,11 @@ class Entry:
         self.sample = read_sample(path)
 
 
-def read_sample(path: Path) -> Sample:
+def read_sample(path: Path) -> SegmentedSample:
     entry = read_tensors(path, ["photo", "mask", "labels", "levels", "void"])
     regions = Regions(entry["labels"].astype(np.int32), entry["levels"].astype(np.int32))
     void = entry["void"] > 0 if "void" in entry else None
-    return Sample(entry["photo"], entry["mask"], regions, void)
+    return SegmentedSample(entry["photo"], entry["mask"], regions, void)
 
 
 def _absent(group: Group, paths: list[Path]) -> Iterator[Job]:

@@ -1,25 +1,48 @@
 """Training the head on region samples, and scoring cached photos with it."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import keras
 import numpy as np
 
+from ...network.head import Head
 from ...network.regions.model import MDF
-from ...presets import Schedule
-from ...runtime.graphs import GraphFunction
-from ...stage.predictor import Graph, Predictor
+from ...progress import say
+from ...runtime.tracing import GraphFunction
 from ...stage.regions.coherence import Coherence
 from ...stage.regions.fusion import Fusion
 from ...stage.regions.views import distinct_rows, spread_scores
-from ...stage.support.arrays import Floats, Tensors
-from ..loop import History, optimiser, train
+from ...stage.support.arrays import Floats
+from ...stage.support.parallel import parallel_map
+from ...store.models import ModelState
+from ..loop import Phase, train
 from ..pipelines import Epoch
-from .feature_cache import Entry
+from ..task import History, Task
+from .calibration import Scored
+from .feature_cache import Entries, Entry
 from .samples import RegionSamples
 
 KERAS_LOSSES = {"cross-entropy": "categorical_crossentropy", "squared-error": "mean_squared_error"}
 VALIDATION_BATCHES = 40
 ADAPT_BATCHES = 8
+
+
+def fit_head(state: ModelState, entries: Entries, task: Task) -> tuple[ModelState, History, Task]:
+    """Train the head. One that is trained already goes on at the returned task's lower rate."""
+    model, seed = task.build(state), task.schedule.seed
+    samples = RegionSamples(model, entries.training)
+    if state.weights and beats_guessing(model, samples, seed):
+        task = replace(task, schedule=task.schedule.for_fine_tuning())
+    else:
+        if state.weights:  # unlearning would be slower
+            say("The head does worse than guessing on these masks, so it starts afresh")
+            keras.utils.set_random_seed(seed)
+            model.head.set_weights(Head(model.head.gain.shape[0]).get_weights())
+        adapt_head(model, samples, seed)
+    history = train_head(model, samples, RegionSamples(model, entries.validation), task)
+    return state.with_weights_of(model), history, task
 
 
 def adapt_head(model: MDF, samples: RegionSamples, seed: int) -> None:
@@ -35,49 +58,42 @@ def beats_guessing(model: MDF, samples: RegionSamples, seed: int) -> bool:
 
 
 def train_head(
-    model: MDF,
-    samples: RegionSamples,
-    validation: RegionSamples,
-    schedule: Schedule,
-    checkpoint: Path,
+    model: MDF, samples: RegionSamples, validation: RegionSamples, task: Task
 ) -> History:
-    checks = min(validation.batches, VALIDATION_BATCHES)
-    return train(
-        model,
+    schedule, checks = task.schedule, min(validation.batches, VALIDATION_BATCHES)
+    phase = Phase(
         "head",
-        optimiser(schedule.learning_rate, schedule.epochs * samples.batches),
+        [model.head, *(model.backbone.dense_layers if model.settings.tune else ())],
+        lambda descriptors, training: model(descriptors, training=training),
+        keras.losses.get(KERAS_LOSSES[model.settings.loss]),
         schedule.epochs,
         lambda epoch: Epoch(samples.dataset([schedule.seed, epoch]), samples.batches),
         lambda: Epoch(validation.dataset([schedule.seed], checks), checks),
-        checkpoint,
-        KERAS_LOSSES[model.settings.loss],
+        schedule.learning_rate,
         keep_best=True,
     )
+    return train(model, phase, task)
 
 
 class CachedScorer:
-    """Runs the stage on cache entries, with their stored features in the backbone's place."""
+    """Scores cache entries, whose stored features take the backbone's place."""
 
     def __init__(self, model: MDF) -> None:
         self.settings = model.settings
-        self._score = GraphFunction(model.score_encoded, model.method.encoded_layouts).on_arrays()
-
-    def outputs(self, entry: Entry) -> Tensors:
-        return self._score(entry.tensors)
+        self.outputs = GraphFunction(model.score_encoded, model.method.encoded_layouts).on_arrays()
 
     def levels(self, entry: Entry) -> Floats:
         """Return (levels, base labels) scores."""
         regions = entry.sample.regions
         _, places = distinct_rows(regions, self.settings)
-        return spread_scores(self.outputs(entry)["scores"], places, regions)
+        return spread_scores(self.outputs(entry.tensors)["scores"], places, regions)
 
-    def map(
-        self, coherence: Coherence, fusion: Fusion, entry: Entry, refine: Graph | None = None
-    ) -> Floats:
-        """Return the entry's map at its working size: the fused one, unless `refine` is given."""
-        runner: dict[str, Graph] = {
-            "score": lambda _: self.outputs(entry),
-            "refine": refine or (lambda inputs: {"map": inputs["coarse"]}),
-        }
-        predictor = Predictor(self.settings, coherence, fusion, runner)
-        return predictor.map_regions(entry.sample.pixels, entry.sample.regions)
+    def fused(self, entry: Entry, coherence: Coherence, fusion: Fusion) -> Floats:
+        regions = entry.sample.regions
+        return regions.paint(fusion.combine(coherence.refine(self.levels(entry), regions)))
+
+    def score_entries(self, entries: Sequence[Path]) -> list[Scored]:
+        def scored(entry: Entry) -> Scored:
+            return Scored.of(self.levels(entry), entry.sample)
+
+        return list(parallel_map(scored, map(Entry, entries)))

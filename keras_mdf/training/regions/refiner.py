@@ -7,23 +7,24 @@ from pathlib import Path
 import numpy as np
 
 from ...network.backbones.base import Tensor
-from ...network.regions.model import MDF, paint_cells
-from ...presets import Schedule
+from ...network.dense.grid import paint_cells, score_cells
+from ...network.regions.model import MDF
 from ...progress import track
-from ...runtime.graphs import GraphFunction
+from ...runtime.tracing import GraphFunction
 from ...stage.settings import CELL
 from ...stage.support.arrays import Floats, Tensors, to_bytes
 from ...stage.support.parallel import parallel_map
 from ...store.tensor_files import read_tensors, write_tensors
-from ..dense.samples import Shot
-from ..loop import History, optimiser, train
+from ..dense.samples import Sample
+from ..loop import Phase, train
 from ..losses import map_loss
 from ..pipelines import Epoch, epoch_of
-from .feature_cache import Entry
+from ..task import History, Task
+from .feature_cache import Entries, Entry
 
 WINDOW_CELLS = 12
 BATCH_SIZE = 8
-LEAST_BATCHES = 12
+MIN_BATCHES = 12
 LEARNING_RATE_GAIN = 2  # over the head's
 GRID_EVERY = 4  # this often a photo gives a grid map, so that one refiner serves both kinds
 
@@ -31,11 +32,11 @@ type Example = tuple[Path, Path]
 """A cache entry, and the file with its coarse map."""
 
 
-def write_coarse_maps(
+def _write_coarse_maps(
     model: MDF, fused_map: Callable[[Entry], Floats], entries: Sequence[Path], folder: Path
 ) -> list[Example]:
     def grid_map(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        cells = model.score_grid(inputs["features"][None], inputs["summary"][None])
+        cells = score_cells(model, inputs["features"][None], inputs["summary"][None])
         return {"coarse": paint_cells(cells)[0]}
 
     score_grid = GraphFunction(grid_map, model.method.encoded_layouts).on_arrays()
@@ -60,33 +61,26 @@ def write_coarse_maps(
 
 
 def train_refiner(
-    model: MDF,
-    examples: Sequence[Example],
-    validation: Sequence[Example],
-    schedule: Schedule,
-    checkpoint: Path,
+    model: MDF, fused_map: Callable[[Entry], Floats], entries: Entries, task: Task
 ) -> History:
-    batches = epoch_batches(len(examples))
-    rate, refiner = LEARNING_RATE_GAIN * schedule.learning_rate, model.refiner
-    refiner.trainable = True
-    checks = math.ceil(len(validation) / BATCH_SIZE)
-    history = train(
-        refiner,
+    examples = _write_coarse_maps(
+        model, fused_map, entries.training + entries.validation, task.checkpoints
+    )
+    training, validation = examples[: len(entries.training)], examples[len(entries.training) :]
+    batches = max(math.ceil(len(training) / BATCH_SIZE), MIN_BATCHES)
+    schedule, checks = task.schedule, math.ceil(len(validation) / BATCH_SIZE)
+    phase = Phase(
         "refiner",
-        optimiser(rate, schedule.refiner_epochs * batches),
-        schedule.refiner_epochs,
-        lambda epoch: _windows(examples, [schedule.seed, epoch], batches, augment=True),
-        lambda: _windows(validation, [schedule.seed], checks, augment=False),
-        checkpoint,
+        [model.refiner],
+        lambda inputs, _: model.refiner(inputs),
         map_loss,
+        schedule.refiner_epochs,
+        lambda epoch: _windows(training, [schedule.seed, epoch], batches, augment=True),
+        lambda: _windows(validation, [schedule.seed], checks, augment=False),
+        LEARNING_RATE_GAIN * schedule.learning_rate,
         keep_best=True,
     )
-    refiner.trainable = False
-    return history
-
-
-def epoch_batches(photos: int) -> int:
-    return max(math.ceil(photos / BATCH_SIZE), LEAST_BATCHES)
+    return train(model, phase, task)
 
 
 def _windows(
@@ -104,8 +98,8 @@ def _windows(
 
 
 def _window(example: Example, generator: np.random.Generator, augment: bool) -> Tensors:
-    arrays = read_tensors(example[0], [*Shot._fields, "features"]) | read_tensors(example[1])
-    arrays["mask"] = Shot(arrays["photo"], arrays["mask"], arrays.pop("void", None)).target()
+    arrays = read_tensors(example[0], [*Sample._fields, "features"]) | read_tensors(example[1])
+    arrays["mask"] = Sample(arrays["photo"], arrays["mask"], arrays.pop("void", None)).target()
     top, left = (
         generator.integers(max(side - WINDOW_CELLS, 0) + 1) for side in arrays["features"].shape[:2]
     )

@@ -19,7 +19,7 @@ from .targets import labels
 
 SAMPLES_PER_VISIT = 32  # few, so that a batch mixes many photos without a shuffle buffer
 VISITS_PER_BATCH = 8
-LEAST_VISITS = 256  # a small data set is gone through several times an epoch
+MIN_VISITS = 256  # a small data set is gone through several times an epoch
 BATCH_SIZE = SAMPLES_PER_VISIT * VISITS_PER_BATCH
 
 
@@ -48,7 +48,7 @@ class RegionSamples:
             )
         if not self.visits:
             raise MDFError("no region is at least 70% salient or 70% background; are these masks?")
-        self.batches = math.ceil(max(len(self.visits), LEAST_VISITS) / VISITS_PER_BATCH)
+        self.batches = math.ceil(max(len(self.visits), MIN_VISITS) / VISITS_PER_BATCH)
 
     def dataset(
         self, seed: Sequence[int] | np.random.Generator, batches: int | None = None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...data.samples import Sample
+from ...data.samples import SegmentedSample
 from ...stage.regions.views import distinct_rows
 from ...stage.settings import Loss, Settings
 from ...stage.support.arrays import Floats
@@ -10,7 +10,7 @@ from ...stage.support.arrays import Floats
 PURITY = 0.7
 
 
-def region_targets(sample: Sample, settings: Settings) -> tuple[Floats, Floats]:
+def region_targets(sample: SegmentedSample, settings: Settings) -> tuple[Floats, Floats]:
     """Return the salient fraction and the importance of each of the stage's distinct rows."""
     regions = sample.regions
     rows, places = distinct_rows(regions, settings)

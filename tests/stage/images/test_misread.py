@@ -22,7 +22,7 @@ from keras_mdf.stage.images.decoding import decode, upright_size
 from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.images.outputs import render
 from keras_mdf.stage.images.photos import read_photo, resize
-from keras_mdf.stage.predicts import Predicts
+from keras_mdf.stage.predictor import Predictor
 from tests.makers import encoded, stored_sideways
 
 CAT = resize(data.chelsea(), (60, 90))
@@ -97,7 +97,7 @@ def test_an_unusual_file_reads_as_its_plain_copy(name):
     assert np.abs(seen(file) - seen(plain)).max() <= 1
 
 
-class FindsAll(Predicts):
+class FindsAll(Predictor):
     def predict(self, photo):
         photo = read_photo(photo)
         return np.ones(photo.size, np.float32) * (1 if photo.alpha is None else photo.alpha / 255)

@@ -9,7 +9,7 @@ import numpy as np
 
 from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.images.photos import read_photo
-from keras_mdf.stage.predicts import Predicts
+from keras_mdf.stage.predictor import Predictor
 from keras_mdf.stage.video.clips import write_clip
 from keras_mdf.stage.video.names import clip_suffix
 from keras_mdf.stage.video.reading import read_clip
@@ -35,7 +35,7 @@ def texture(seed, size):
     return cv2.resize(noise, size[::-1], interpolation=cv2.INTER_CUBIC)
 
 
-class FindsRed(Predicts):
+class FindsRed(Predictor):
     def predict(self, photo):
         pixels = read_photo(photo).pixels.astype(np.float32)
         return (pixels[..., 0] > pixels[..., 2] + 30).astype(np.float32)

@@ -6,7 +6,7 @@ import pytest
 
 import keras_mdf
 from keras_mdf.stage.images.photos import read_photo
-from keras_mdf.stage.video.frames import MOST_DELAY
+from keras_mdf.stage.video.frames import MAX_DELAY
 from keras_mdf.stage.video.tracking import LONGEST_GAP
 from tests.makers import blocks
 from tests.stage.video.clip_makers import FindsRed, texture
@@ -100,7 +100,7 @@ def test_a_camera_gets_each_map_soon_even_if_it_reuses_its_array():
             yield array
 
     for number, saliency in enumerate(FindsRed().predict_frames(camera())):
-        assert len(taken) - 1 - number <= (MOST_DELAY if number else 0)
+        assert len(taken) - 1 - number <= (MAX_DELAY if number else 0)
         assert iou(saliency, taken[number]) > 0.93
     assert number == len(places) - 1
 

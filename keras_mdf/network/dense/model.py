@@ -1,0 +1,81 @@
+"""The photo model: the dense route as one Keras model."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from ...stage.settings import Settings
+from ..backbones.base import Backbone, Tensor
+from ..regions.model import MDF
+from ..resampling import bilinear
+from .grid import coarse_logits
+from .outline_pass import redraw_outlines
+from .second_look import look_twice
+from .sizes import working_photos
+
+
+@keras.saving.register_keras_serializable("keras_mdf")
+class PhotoModel(MDF):
+    """Maps (N, H, W, 3) RGB photos, from 0 to 255, to (N, H, W) maps, from 0 to 1.
+
+    `load_model` returns one for `fast`, `accurate` and models trained from them. `fit` trains the
+    backbone's low-rank updates, the head, the refiner and the outline pass. While it trains, the
+    steps that have no useful gradient are skipped: the second look, settling, and all outline
+    passes but the first. Like any `MDF`, it also scores descriptors.
+
+    Example:
+        >>> maps = keras_mdf.load_model().predict(np.zeros((2, 300, 400, 3)))  # (2, 300, 400)
+    """
+
+    def __init__(self, settings: Settings, backbone: Backbone, **kwargs: Any) -> None:
+        super().__init__(settings, backbone, **kwargs)
+        for part in filter(None, (self.refiner, self.outliner)):
+            part.trainable = True
+        # A crop's size depends on the photo, which XLA cannot compile. JAX takes no second look.
+        self.supports_jit = keras.backend.backend() == "jax"
+
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        if len(inputs.shape) == 2:
+            return super().call(inputs, training)
+        if len(inputs.shape) != 4 or inputs.shape[3] != 3:
+            raise ValueError(f"photos must have the shape (N, H, W, 3), not {inputs.shape}")
+        training = training and self.trainable
+        if not training and not self.supports_jit:
+            return self._one_by_one(inputs)
+        photos = ops.cast(inputs, "float32")
+        coarse = self.coarse_maps(working_photos(photos, self.settings.detail))
+        return self._full_size(coarse, photos, training)
+
+    def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
+        return (input_shape[0], 2) if len(input_shape) == 2 else input_shape[:3]
+
+    def coarse_maps(self, photos: Tensor) -> Tensor:
+        """Return the maps of working-size photos."""
+        return as_maps(coarse_logits(self, photos)[1])
+
+    def _one_by_one(self, photos: Tensor) -> Tensor:
+        """Loop over the photos. `ops.map` would run the network once more, to learn the shape."""
+        count, height, width, _ = ops.shape(photos)
+
+        def add_map(number: Tensor, maps: Tensor) -> Tensor:
+            photo = ops.cast(photos[number][None], "float32")
+            coarse, (top, left), (bottom, right) = look_twice(
+                photo, self.coarse_maps, self.settings
+            )
+            crop = self._full_size(coarse, photo[:, top:bottom, left:right], training=False)
+            whole = ops.pad(crop, ((0, 0), (top, height - bottom), (left, width - right)))
+            place = ops.cast(ops.arange(count, dtype="int32") == number, "float32")
+            return maps + place[:, None, None] * ops.reshape(whole, (1, height, width))
+
+        return ops.fori_loop(0, count, add_map, ops.zeros((count, height, width)))
+
+    def _full_size(self, coarse: Tensor, photos: Tensor, training: bool) -> Tensor:
+        if self.settings.outline:
+            settle = self.settings.settle and not training
+            coarse = redraw_outlines(coarse, photos, self.outliner, settle, one_pass=training)
+        return ops.clip(bilinear(coarse, *ops.shape(photos)[1:3]), 0.0, 1.0)
+
+
+def as_maps(logits: Tensor) -> Tensor:
+    return ops.clip(ops.sigmoid(logits), 0.0, 1.0)  # onnxruntime's sigmoid can overshoot

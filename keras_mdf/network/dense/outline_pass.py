@@ -1,0 +1,88 @@
+"""The stage's outline pass, in `keras.ops`. A graph cannot pick tiles, so it sees whole photos."""
+
+import math
+
+from keras import ops
+
+from ...stage.dense import outline as stage
+from ..backbones.base import Tensor
+from ..outline import STRIDE, Outliner
+from ..resampling import bilinear, box_blur, positions, resample, resize, resize_maps
+from .sizes import integers, math_for, size_of
+
+MAX_PIXELS = 4e6  # no pass runs on a larger copy of the photo, which bounds time and memory
+
+
+def redraw_outlines(
+    coarse: Tensor, photos: Tensor, outliner: Outliner, settle: bool, one_pass: bool
+) -> Tensor:
+    """Return (N, h, w) maps that are redrawn from coarse to fine, at most at the photos' size."""
+    size, small = size_of(photos), size_of(coarse)
+    xp = math_for(size, small)
+    step = xp.max(size / small)
+    halvings = xp.maximum(xp.ceil(xp.log(step / stage.MAX_STEP) / math.log(2)), 0.0)
+    too_large = xp.maximum(xp.ceil(xp.log(xp.prod(size) / MAX_PIXELS) / math.log(4)), 0.0)
+
+    def redraw(level: Tensor, maps: Tensor) -> tuple[Tensor, Tensor]:
+        sides = integers(xp.ceil(size / 2.0**level))
+        later = ops.clip(stage.LATER_GAIN * ((maps + box_blur(maps, 3)) / 2 - 0.5) + 0.5, 0.0, 1.0)
+        maps = bilinear(ops.where(level < halvings, later, maps), *sides)
+        change = _change(maps, resize(photos, *sides), outliner)
+        return level - 1, maps + ops.where(step < stage.MIN_STEP, 0.0, change)
+
+    level, maps = halvings, stage.steepened(coarse, _votes(coarse) if settle else 1.0)
+    last = xp.minimum(too_large, halvings)
+    if one_pass:
+        return redraw(level, maps)[1]
+    if xp is ops:
+        return ops.while_loop(lambda level, _: level >= last, redraw, (level, maps))[1]
+    while level >= last:  # JAX's loops cannot change a shape
+        level, maps = redraw(level, maps)
+    return maps
+
+
+def _change(maps: Tensor, photos: Tensor, outliner: Outliner) -> Tensor:
+    """Return what the pass changes near the outline. The edges are padded as the tiles are."""
+    _, height, width = ops.shape(maps)
+    inputs, border = {"photo": photos, "coarse": maps}, -stage.FIRST
+    for axis, side in ((1, height), (2, width)):
+        places = ops.arange((side + 2 * border + STRIDE - 1) // STRIDE * STRIDE, dtype="int32")
+        places = ops.minimum(ops.maximum(places - border, 0), side - 1)
+        inputs = {name: ops.take(images, places, axis) for name, images in inputs.items()}
+    coarse = inputs["coarse"]
+    change = (ops.sigmoid(outliner(inputs)) - coarse) * _near_outline(ops.stop_gradient(coarse))
+    return ops.reshape(change[:, border:, border:][:, :height, :width], ops.shape(maps))
+
+
+def _near_outline(maps: Tensor) -> Tensor:
+    """Return 1 within a block or two of the outline, fading to 0 beyond."""
+    count, height, width = ops.shape(maps)
+    blocks = ops.reshape(maps, (count, height // STRIDE, STRIDE, width // STRIDE, STRIDE))
+    highest, lowest = (
+        sign * ops.max_pool(ops.max(sign * blocks, (2, 4))[..., None], 3, 1, "same")[..., 0]
+        for sign in (1.0, -1.0)
+    )
+    low, high = stage.OUTLINE_LEVELS
+    # A steep ramp in place of a threshold, so that rounding cannot flip a block.
+    near = ops.clip(ops.minimum(255 * highest - low, high - 255 * lowest) / 8, 0.0, 1.0)
+    return bilinear(near, height, width)
+
+
+def _votes(coarse: Tensor) -> Tensor:
+    _, height, width = ops.shape(coarse)
+    cells, side = (height // stage.VOTE_CELL, width // stage.VOTE_CELL), 2 * coarse - 1
+    votes = resize_maps(side * (1 - side * side), *cells)
+    votes = resample(votes[..., None], *map(_gaussian, cells))[..., 0]
+    return bilinear(ops.exp(stage.VOTE_WEIGHT * votes), height, width)
+
+
+def _gaussian(count: Tensor) -> Tensor:
+    """Return the (count, count) weights of a blur that mirrors at the edges, as OpenCV's does."""
+    places = positions(count)
+    to, of, last = places[:, None], places[None], ops.cast(count - 1, "float32")
+    direct, before, after = (
+        ops.exp(-0.5 * ops.square((to - image) / stage.VOTE_SIGMA))
+        for image in (of, -of, 2 * last - of)
+    )
+    weights = direct + ops.where(of > 0, before, 0.0) + ops.where(of < last, after, 0.0)
+    return weights / ops.sum(weights, axis=1, keepdims=True)

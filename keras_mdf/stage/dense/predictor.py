@@ -1,0 +1,79 @@
+"""photo -> coarse map -> second look -> outline pass -> map"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..images.photos import Photo, PhotoSource, read_photo, resize
+from ..images.subject import Box
+from ..predictor import Predictor, Runner
+from ..settings import MIN_DETAIL, Settings, working_size
+from ..support.arrays import Floats, Tensors
+from .refinement import full_size_map, last_step
+from .second_look import CloseUp, look_closer, wants_second_look
+
+# For video. Both details are shares of the model's own.
+CROP_DETAIL = 0.88  # averaging over frames makes up for the rest
+TRACKED_DETAIL = 1.4  # the tracked map must be fine enough to hold what a crop adds
+OUTSIDE_WEIGHT = 0.05  # of pixels outside a crop: low, so that a new object there can still appear
+
+
+@dataclass(frozen=True)
+class DensePredictor(Predictor):
+    settings: Settings
+    runner: Runner
+
+    def predict(self, photo: PhotoSource) -> Floats:
+        photo = read_photo(photo)
+        coarse = self.coarse_map(photo)
+        return self._finish(coarse, self.look_closer(coarse, photo), photo)
+
+    def coarse_map(self, photo: Photo, detail: int | None = None) -> Floats:
+        """Return the map at the working size. This is the step that runs the backbone."""
+        return self._run_backbone(photo, detail)["map"]
+
+    def look_closer(
+        self, coarse: Floats, photo: Photo, detail: int | None = None
+    ) -> CloseUp | None:
+        """Return the second look at the subject of `coarse`, where the model takes one."""
+
+        def map_crop(box: Box, detail: int) -> Floats:
+            return self.coarse_map(photo.part(*box.slices), detail)
+
+        if not wants_second_look(photo.size, self.settings):
+            return None
+        return look_closer(coarse, photo.size, detail or self.settings.detail, map_crop)
+
+    def refine(self, coarse: Floats, photo: Photo) -> Floats:
+        return full_size_map(coarse, photo, self.settings, self.runner)
+
+    def key_frame(self, photo: Photo, expected: Floats | None) -> tuple[Floats, Floats | None]:
+        """Tracking tells where the subject is, so the first look can mostly be skipped."""
+        if not wants_second_look(photo.size, self.settings):
+            return self.coarse_map(photo), None
+        size = working_size(*photo.size, round(TRACKED_DETAIL * self.settings.detail))
+        detail = max(round(CROP_DETAIL * self.settings.detail), MIN_DETAIL)
+        if expected is not None and (close := self.look_closer(expected, photo, detail)):
+            inside = close._replace(coarse=np.ones((1, 1), np.float32)).at_size(size)
+            return close.at_size(size), np.maximum(inside, OUTSIDE_WEIGHT)
+        coarse = self.coarse_map(photo)
+        close = self.look_closer(coarse, photo, detail)
+        return close.at_size(size) if close else resize(coarse, size), None
+
+    def steps(self, photo: PhotoSource) -> dict[str, Floats]:
+        """Return the map after each step, by name and in order. The last is `predict`'s."""
+        photo = read_photo(photo)
+        outputs = self._run_backbone(photo)
+        maps = {"cells": outputs["cells"], "refined": (coarse := outputs["map"])}
+        if close := self.look_closer(coarse, photo):
+            maps["second look"] = close.at_size((coarse.shape[0], coarse.shape[1]))
+        return maps | {last_step(self.settings): self._finish(coarse, close, photo)}
+
+    def _run_backbone(self, photo: Photo, detail: int | None = None) -> Tensors:
+        size = working_size(*photo.size, detail or self.settings.detail)
+        return self.runner["sketch"]({"photo": photo.at_size(size)})
+
+    def _finish(self, coarse: Floats, close: CloseUp | None, photo: Photo) -> Floats:
+        if close is None:
+            return self.refine(coarse, photo)
+        return close.in_photo(self.refine(close.coarse, photo.part(*close.box.slices)))
