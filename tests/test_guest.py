@@ -13,7 +13,7 @@ from tests.makers import ROOT
 # The libraries that we stand on are imported first, as some change their host themselves.
 SCRIPT = """
 import sys
-import absl.logging, cv2, matplotlib.figure, numba, scipy.stats
+import absl.logging, cv2, matplotlib.figure, numba, rich.console, scipy.stats
 from tests.host import changes_since, host_state
 
 before = host_state()

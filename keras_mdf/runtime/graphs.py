@@ -118,7 +118,7 @@ GRAPHS = {
         lambda model, inputs: {"maps": model(inputs["photos"])},
         lambda _: {"photos": ("uint8", ("batch", "height", "width", 3))},
         ("maps",),
-        lambda settings, photo, earlier: {"photos": np.stack([photo, photo[::-1]])},
+        lambda settings, photo, earlier: {"photos": photo[None]},
     ),
 }
 
@@ -127,8 +127,8 @@ def graph_function(model: MDF, name: str) -> GraphFunction:
     from .tracing import GraphFunction  # training on JAX needs no TensorFlow
 
     graph = GRAPHS[name]
-    weights = model.backbone.weights if graph.runs_backbone else ()
-    return GraphFunction(partial(graph.function, model), graph.inputs(model), weights)
+    weights = (model.weights, model.backbone.weights) if graph.runs_backbone else ()
+    return GraphFunction(partial(graph.function, model), graph.inputs(model), *weights)
 
 
 def keras_runner(model: MDF) -> Runner:

@@ -39,11 +39,13 @@ def write_onnx_graph(graph: GraphFunction, path: Path) -> None:
         for number, weight in enumerate(graph.backbone_weights)
         if weight.ndim == 2
     }
+    # The other weights become constants now. Within a loop, it would lose a variable's shape.
+    passed = set(map(id, matrices.values()))
+    constants = [(one, one.numpy()) for one in graph.weights if id(one) not in passed]
 
     def given_matrices(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        with keras.StatelessScope(
-            [(weight, inputs.pop(name)) for name, weight in matrices.items()]
-        ):
+        given = [(weight, inputs.pop(name)) for name, weight in matrices.items()]
+        with keras.StatelessScope([*constants, *given]):
             return graph.function(inputs)
 
     layouts: dict[str, Layout] = {name: (one.dtype, one.shape) for name, one in matrices.items()}

@@ -17,6 +17,7 @@ from ..stage.support.arrays import Tensors
 class GraphFunction:
     function: Callable[[dict[str, Tensor]], dict[str, Tensor]]
     inputs: dict[str, Layout]
+    weights: Sequence[keras.Variable] = ()
     backbone_weights: Sequence[keras.Variable] = ()
 
     def __post_init__(self) -> None:

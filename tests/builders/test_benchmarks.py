@@ -129,7 +129,7 @@ def test_fit_and_evaluate_take_a_builders_name(
     ("name", "counts", "named"),
     [
         ("ecssd", {"test": 350}, "0001"),
-        ("duts", {"train": 5000, "test": 800}, "5000 of its 10553"),
+        ("duts", {"train": 4000, "test": 800}, "4000 of its 10553"),
         ("pascal_s", {"test": 12}, "12 of its 850"),
     ],
 )
