@@ -45,7 +45,7 @@ class Scorer:
     """One preset's `score` graph in each precision, which is nearly all of its time."""
 
     def __init__(self, bench: Bench, preset: PresetName) -> None:
-        from keras_mdf.runtime.graphs import score_graph
+        from keras_mdf.runtime.graphs import graph_function
         from keras_mdf.runtime.onnx_files import write_onnx_graph
         from keras_mdf.runtime.onnx_int8 import measure, write_int8
 
@@ -53,7 +53,7 @@ class Scorer:
         self.model = keras_mdf.build_model(self.settings, required(bench.alexnet_file, "--alexnet"))
         self.files = {name: bench.work / f"{preset}-{name}.onnx" for name in ("float32", "int8")}
         self.few_regions = self.inputs(np.zeros((304, 400, 3), np.uint8))
-        write_onnx_graph(score_graph(self.model), self.files["float32"])
+        write_onnx_graph(graph_function(self.model, "score"), self.files["float32"])
         statistics = measure(self.files["float32"], [self.few_regions])
         write_int8(self.files["float32"], statistics, "tensor", self.files["int8"])
 

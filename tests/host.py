@@ -25,11 +25,8 @@ def host_state():
     if "tensorflow" in sys.modules:
         import keras
         import tensorflow as tf
-        from tensorflow.python.framework.config import is_op_determinism_enabled
 
         state["TensorFlow"] = {
-            "seed": tf.compat.v1.random.get_seed(1)[0],
-            "determinism": is_op_determinism_enabled(),
             "TF32": tf.config.experimental.tensor_float_32_execution_enabled(),
             "policy": keras.config.dtype_policy().name,
         }

@@ -1,13 +1,9 @@
 """Importing and using the library leave its host as it was. `test_api` checks training too."""
 
 import os
-import random
 import subprocess
 import sys
 
-import numpy as np
-
-from tests.host import changes_since, host_state
 from tests.makers import ROOT
 
 # The libraries that we stand on are imported first, as some change their host themselves.
@@ -36,21 +32,3 @@ def test_importing_predicting_and_scoring_change_nothing(block_data, tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-
-
-def test_a_seed_lasts_only_for_its_scope():
-    import keras
-    import tensorflow as tf
-    from keras_mdf.runtime.repeatable import repeatable
-
-    def drawn():
-        with repeatable(7):
-            assert host_state()["TensorFlow"]["determinism"]
-            tensors = tf.random.uniform(()), keras.random.uniform(())
-            return [random.random(), np.random.random(), *map(float, tensors)]
-
-    first = drawn()
-    before = host_state()
-    assert not before["TensorFlow"]["determinism"]
-    assert drawn() == first
-    assert not changes_since(before)

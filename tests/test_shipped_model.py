@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 from skimage import data
 
+import keras_mdf
 from keras_mdf import PRESETS
 from keras_mdf.data.folders import read_folder
 from keras_mdf.evaluation.evaluate import evaluate, predicted_maps
@@ -68,10 +69,23 @@ def test_a_small_kite_keeps_the_panel_that_has_the_skys_colour(shipped):
     assert mask.sum() / cv2.contourArea(cv2.convexHull(cv2.findNonZero(mask))) > 0.85
 
 
-def test_it_finds_the_astronaut(shipped):
-    saliency = shipped.predict(PHOTO)
+@pytest.mark.parametrize("name", SHIPPED)
+def test_each_finds_the_astronaut(name):
+    saliency = keras_mdf.load(name).predict(PHOTO)
     assert saliency[60:80, 120:140].min() > 0.9
     assert saliency[:30, 180:200].max() < 0.1
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_the_photo_model_gives_the_stages_maps(name):
+    """The small subject gets a second look, and the large photo two outline passes."""
+    model, predictor = keras_mdf.load_model(name), keras_mdf.load(name, precision="float32")
+    small = np.pad(resize(data.chelsea(), (140, 210)), ((60, 280), (330, 100), (0, 0)), "edge")
+    assert "second look" in predictor.steps(small)
+    for photo in (PHOTO, small, resize(data.coffee(), (900, 1350))):
+        found, expected = np.asarray(model(photo[None]))[0], predictor.predict(photo)
+        assert np.abs(found - expected).mean() < 0.003
+        assert np.minimum(found, expected).sum() / np.maximum(found, expected).sum() > 0.985
 
 
 @pytest.mark.parametrize("name", EMPTY_SCENES)

@@ -144,8 +144,8 @@ def _of_colours(found: Survey) -> Colours | None:
     if near(found.border, BLACK) > 1 - MAX_BORDER_SHARE:
         has_void = int.from_bytes(bytes(VOID_COLOUR)) in found.shares and not found.soft
         return Colours(BLACK, found.soft, (VOID_COLOUR,) * has_void)
-    background = found.colour(found.border.max_common(1)[0][0])
-    commonest = found.colour(found.shares.max_common(1)[0][0])
+    background = found.colour(found.border.most_common(1)[0][0])
+    commonest = found.colour(found.shares.most_common(1)[0][0])
     outweighs = near(found.shares, background) >= near(found.shares, commonest)
     black_may_be_background = near(found.shares, BLACK) > 0.01 and min(background) < 255 - MIN_TINT
     if near(found.border, background) > 0.75 and outweighs and not black_may_be_background:
@@ -206,7 +206,7 @@ def _peak(found: Survey) -> int:
     brightest = max(found.shares)
     if brightest <= 4:  # a mask of 0 and 1, with JPEG noise
         return 1
-    return next(value for value, _ in found.shares.max_common() if 2 * value > brightest)
+    return next(value for value, _ in found.shares.most_common() if 2 * value > brightest)
 
 
 def _are_votes(found: Survey, solid: Collection[int]) -> bool:

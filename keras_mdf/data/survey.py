@@ -67,7 +67,7 @@ class Survey:
         return name_some(
             [
                 f"{spelled(self.colour(value)) if self.coloured else value} ({share:.1%})"
-                for value, share in self.shares.max_common()
+                for value, share in self.shares.most_common()
             ],
             10,
         )

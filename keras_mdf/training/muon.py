@@ -19,7 +19,7 @@ class Muon(keras.optimizers.AdamW):
 
     def build(self, variables: list[keras.Variable]) -> None:
         super().build(variables)
-        momentums = {}
+        momentums: dict[int, keras.Variable] = {}
         for variable in (one for one in variables if len(one.shape) > 1):
             momentum = self.add_variable_from_reference(variable, "matrix_momentum")
             # On TensorFlow, `update_step` is given the backend's variable and not Keras'.

@@ -74,9 +74,9 @@ def without_harmful_steps(
     some = pairs[: max(within, MIN_PHOTOS)]
     looks_twice = any(wants_second_look(size, settings) for size in sizes)
     steps: list[tuple[bool, str, str, dict[str, Any]]] = [
-        (looks_twice, "The second look", "iou", {"second_look": "never"}),
         (settings.settle, "Settling", "iou", {"settle": False}),
         (settings.outline, "The outline pass", "outline_f", {"outline": False}),
+        (looks_twice, "The second look", "iou", {"second_look": "never"}),
     ]
     result = validate(state, runner, pairs)
     for used, step, score, change in steps:

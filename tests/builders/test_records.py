@@ -74,6 +74,14 @@ def test_records_of_format_1_still_open():
     assert (sample.void, sample.mask.shape) == (None, record["labels"].shape)
 
 
+def test_records_of_format_2_still_open():
+    builder = tfds.builder_from_directory(ROOT / "tests/stored/regions-2")
+    (sample,) = PreparedSamples(builder, "train")
+    parts = sample.pixels, sample.mask, sample.void, sample.regions.labels
+    assert [part.sum() for part in parts] == [4357155, 448971, 2016, 413761]
+    assert sample.regions.levels.shape == (15, 47)
+
+
 def test_samples_carry_void(tmp_path):
     photo, mask = blocks(0)
     ids = mask // 255

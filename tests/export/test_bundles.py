@@ -15,9 +15,9 @@ from skimage import data
 import keras_mdf
 from keras_mdf import MDFError, Settings
 from keras_mdf.runtime.agreement import compare_runner
-from keras_mdf.runtime.graphs import keras_runner, score_graph
+from keras_mdf.runtime.graphs import graph_function, keras_runner
 from keras_mdf.runtime.loading import converted_graphs
-from keras_mdf.runtime.onnx_files import write_onnx_graphs
+from keras_mdf.runtime.onnx_files import write_onnx_graph
 from keras_mdf.stage.images.photos import resize
 from keras_mdf.stage.manifest import Manifest
 from keras_mdf.stage.runners.onnx_runner import onnx_runner
@@ -73,9 +73,9 @@ def test_a_users_dense_layers_become_constants(features, tmp_path):
     backbone = keras.Sequential([keras.Input((None, None, 3)), *layers])
     settings = Settings("custom", pixels="unit", features=features, refiner=False, detail=8)
     model = keras_mdf.build_model(settings, backbone)
-    write_onnx_graphs(model, tmp_path)
+    write_onnx_graph(graph := graph_function(model, "score"), tmp_path / "score.onnx")
     inputs = onnx.load(tmp_path / "score.onnx").graph.input
-    assert [tensor.name for tensor in inputs] == list(score_graph(model).inputs)
+    assert [tensor.name for tensor in inputs] == list(graph.inputs)
     assert compare_runner(model, onnx_runner(tmp_path, ["score"])).largest < 1e-4
 
 

@@ -29,8 +29,7 @@ WEB = ROOT / "examples/web"
 EXPORT, INSTALL, SERVE = re.search(r"```sh\n(.*?)```", (WEB / "README.md").read_text(), re.S)[
     1
 ].splitlines()
-# A clear subject, which int8 rounding hardly moves. The helmet below it is a doubtful one.
-PHOTO = resize(data.astronaut()[:336, 30:350], (240, 228))
+PHOTO = resize(data.astronaut(), (240, 228))
 PNG = encoded(PHOTO)
 
 

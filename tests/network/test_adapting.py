@@ -6,7 +6,8 @@ import keras
 import numpy as np
 import pytest
 
-from keras_mdf import PRESETS, build_model
+from keras_mdf import PRESETS, PhotoModel, build_model
+from keras_mdf.network.dense.grid import score_cells
 from tests.makers import blocks
 
 PHOTOS = np.stack([blocks(seed, 96, 128)[0] for seed in range(2)])
@@ -23,17 +24,19 @@ def features_of(model):
 
 def test_updates_give_the_same_features_merged_as_apart_and_survive_a_keras_file(model, tmp_path):
     frozen, generator = features_of(model), np.random.default_rng(0)
-    with model.backbone.adapting():
-        for variable in model.backbone.adapted_variables().values():
-            variable.assign(generator.normal(0, 0.1, variable.shape))
-        apart = features_of(model)
+    for variable in model.backbone.adapted_variables().values():
+        variable.assign(generator.normal(0, 0.1, variable.shape))
+    apart = features_of(model)
     assert np.abs(apart - frozen).max() > 0.1
-    np.testing.assert_allclose(features_of(model), apart, atol=1e-4)
 
     model.save(tmp_path / "model.keras")
     loaded = keras.saving.load_model(tmp_path / "model.keras")
-    assert loaded.settings == model.settings
-    np.testing.assert_array_equal(features_of(loaded), features_of(model))
+    assert (type(loaded), loaded.settings) == (PhotoModel, model.settings)
+    np.testing.assert_array_equal(features_of(loaded), apart)
+    np.testing.assert_allclose(features_of(loaded.merged().merged()), apart, atol=1e-4)
+    loaded.save(tmp_path / "merged.keras")
+    again = keras.saving.load_model(tmp_path / "merged.keras")
+    np.testing.assert_array_equal(features_of(again), features_of(loaded))
 
 
 def test_the_grid_is_scored_as_regions_that_are_single_cells(model):
@@ -45,11 +48,11 @@ def test_the_grid_is_scored_as_regions_that_are_single_cells(model):
     expected = np.asarray(model(model.method.describe(inputs)))[:, 1]
     assert np.ptp(expected) > 1e-2
     np.testing.assert_allclose(
-        np.ravel(model.score_grid(features, summary)[1]), expected, atol=1e-5
+        np.ravel(score_cells(model, features, summary)[1]), expected, atol=1e-5
     )
 
 
 def test_another_size_of_dinov2_needs_only_its_declaration(model, mini_dinov2):
     base = build_model(replace(model.settings, backbone="dinov2-base"), mini_dinov2)
     assert (len(model.backbone.blocks), len(base.backbone.blocks)) == (10, 11)
-    assert base.sketch({"photo": PHOTOS[0]})["map"].shape == (96, 128)
+    assert base.predict(PHOTOS, verbose=0).shape == (2, 96, 128)

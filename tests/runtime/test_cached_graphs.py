@@ -13,7 +13,7 @@ import keras_mdf
 from keras_mdf.network.backbones.dinov2 import DINOv2
 from keras_mdf.runtime import loading
 from keras_mdf.runtime.converted import MAX_DRIFT, Conversion, Variant, checksums
-from keras_mdf.runtime.graphs import model_graphs
+from keras_mdf.runtime.graphs import graph_function
 from keras_mdf.runtime.onnx_conversion import convert
 from keras_mdf.runtime.onnx_files import write_onnx_graph
 from keras_mdf.runtime.onnx_int8 import write_int8
@@ -100,5 +100,13 @@ def test_the_fingerprint_covers_the_code_that_builds_graphs():
     package = Path(keras_mdf.__file__).parent
     matches = [set(package.glob(pattern)) for pattern in loading.GRAPH_SOURCES]
     assert all(matches)
-    for part in (keras_mdf.MDF, DINOv2, model_graphs, convert, write_onnx_graph, tune, write_int8):
+    for part in (
+        keras_mdf.MDF,
+        DINOv2,
+        graph_function,
+        convert,
+        write_onnx_graph,
+        tune,
+        write_int8,
+    ):
         assert Path(inspect.getfile(part)) in set().union(*matches)

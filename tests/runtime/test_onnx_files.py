@@ -4,11 +4,12 @@ import os
 import numpy as np
 import pytest
 import tensorflow as tf
-from keras_mdf.runtime.full_precision import full_precision
 
 from keras_mdf import MDFError
-from keras_mdf.runtime.graphs import GraphFunction
-from keras_mdf.runtime.onnx_files import write_checked_graph
+from keras_mdf.runtime.agreement import FLOAT32_TOLERANCE, Difference
+from keras_mdf.runtime.onnx_files import write_onnx_graph
+from keras_mdf.runtime.tracing import GraphFunction, full_precision
+from keras_mdf.stage.runners.onnx_runner import OnnxGraph
 
 IMAGES = {"x": ("float32", (1, "height", "width", 1))}
 SAMPLES = [
@@ -16,6 +17,13 @@ SAMPLES = [
     for size in ((4, 4), (9, 14))
 ]
 tf32_is_on = tf.config.experimental.tensor_float_32_execution_enabled
+
+
+def write_checked_graph(graph, samples, path):
+    write_onnx_graph(graph, path)
+    converted, original = OnnxGraph(path), graph.on_arrays()
+    pairs = [(original(one)["y"] / 500, converted(one)["y"] / 500) for one in samples]
+    return Difference.between(pairs).require_within(FLOAT32_TOLERANCE)
 
 
 def resizing(method):

@@ -1,8 +1,6 @@
 import pytest
 
-from keras_mdf.training.validation import ValidationResult
-
 
 @pytest.fixture
 def _any_result_is_kept(monkeypatch):
-    monkeypatch.setattr(ValidationResult, "is_worse_than", lambda ours, theirs: False)
+    monkeypatch.setattr("keras_mdf.training.fit.is_regression", lambda new, start: False)

@@ -7,20 +7,17 @@ import subprocess
 
 import numpy as np
 import pytest
-from keras_mdf.training.sketcher import Sketcher
 
 import keras_mdf
-from keras_mdf.stage.dense.second_look import CloseUp
-from keras_mdf.stage.images.photos import resize
-from keras_mdf.stage.images.subject import Box
+from keras_mdf.stage.dense.outline import first_input
+from keras_mdf.stage.images.photos import Photo
 from keras_mdf.stage.support.files import sha256
 from keras_mdf.store.tensor_files import read_tensors
 from keras_mdf.training import loop
+from keras_mdf.training.dense import outline
 from keras_mdf.training.dense.dataset import Dataset
-from keras_mdf.training.dense.samples import Sample
 from keras_mdf.training.losses import map_loss
 from keras_mdf.training.muon import Muon
-from keras_mdf.training.validation import ValidationResult
 from tests.makers import blocks, command, run
 
 BRIEF = {"epochs": 1, "outline": False}
@@ -107,44 +104,52 @@ def test_each_step_of_training_sees_new_takes(grid_model, block_data, tmp_path, 
     assert len(set(takes)) == len(takes) >= 32
 
 
-@pytest.mark.usefixtures("_any_result_is_kept")
-def test_a_second_look_that_harms_is_left_out(grid_model, block_data, tmp_path, monkeypatch):
-    def loses_it(first, size, settings, sketch):
-        blank = CloseUp(Box(0, 0, *size[::-1]), np.zeros_like(first), size)
-        return None if settings.second_look == "never" else blank
-
-    monkeypatch.setattr("keras_mdf.training.sketchbook.look_closer", loses_it)
-    nothing = {"adapt_epochs": 0, "outline_epochs": 0}
-    fitted = keras_mdf.fit(block_data, tmp_path, init=grid_model, second_look="always", **nothing)
-    assert manifest_of(tmp_path)["settings"]["second_look"] == "never"
-    assert fitted.scores["iou"] > 0.85
+def test_the_manifests_scores_are_those_that_evaluate_gives(grid_model, block_data):
+    scores = keras_mdf.evaluate(block_data, grid_model)
+    recorded = manifest_of(grid_model)["record"]["validation"]
+    assert {name: scores[name] for name in recorded} == pytest.approx(recorded, abs=0.002)
 
 
 @pytest.mark.usefixtures("_any_result_is_kept")
-@pytest.mark.parametrize("harms", [True, False])
-def test_settling_is_left_out_only_if_it_harms(
-    grid_model, block_data, tmp_path, monkeypatch, harms
-):
-    def draw(self, sketch, photo, settings):
-        return resize(sketch, photo.shape[:2]) * np.float32(not (harms and settings.settle))
+def test_the_outline_pass_trains_on_what_it_is_given(grid_model, block_data, tmp_path, monkeypatch):
+    scenes, write = {}, outline._write_scene
 
-    monkeypatch.setattr(Sketcher, "draw", draw)
-    nothing = {"adapt_epochs": 0, "outline_epochs": 0}
-    keras_mdf.fit(block_data, tmp_path, init=grid_model, settle=True, **nothing)
-    assert manifest_of(tmp_path)["settings"]["settle"] is not harms
+    def watched(path, sample, saliency):
+        scenes[int(path.name.partition("-")[2])] = sample.photo, saliency
+        return write(path, sample, saliency)
+
+    monkeypatch.setattr(outline, "_write_scene", watched)
+    monkeypatch.setattr(outline, "MIN_SCENES", 8)
+    keras_mdf.fit(block_data, tmp_path / "model", init=grid_model, adapt_epochs=0, outline_epochs=1)
+    photo, saliency = scenes[max(scenes)]
+    predictor = keras_mdf.load(grid_model, precision="float32")
+    coarse = predictor.coarse_map(Photo(photo))
+    given = first_input(coarse, predictor.settings.settle)
+    assert np.abs(saliency - given).mean() < np.abs(saliency - coarse).mean() / 4
 
 
-@pytest.mark.parametrize(
-    ("widths", "worse"), [((8, 8, 9, 8), True), ((5, 12, 12, 10), False), ((12,) * 4, False)]
-)
-def test_one_unlucky_photo_does_not_make_a_step_harmful(widths, worse):
-    def trial(widths):
-        columns = np.tile(np.arange(24), (24, 1))
-        sample = Sample(np.zeros((24, 24, 3), np.uint8), (columns < 12) * np.uint8(255))
-        maps = [(columns < width).astype(np.float32) for width in widths]
-        return ValidationResult.of((number, sample, one) for number, one in enumerate(maps))
+@pytest.mark.usefixtures("_any_result_is_kept")
+def test_callbacks_see_each_phase_as_one_run_and_can_stop_it(grid_model, block_data, tmp_path):
+    import keras
 
-    assert trial(widths).draws_worse_than(trial((11,) * 4)) is worse
+    class Watcher(keras.callbacks.Callback):
+        def on_train_begin(self, logs=None):
+            events.append(self.params["phase"])
+
+        def on_epoch_end(self, epoch, logs=None):
+            events.append((epoch, sorted(logs)))
+            self.model.stop_training = epoch == 1
+
+        def on_train_end(self, logs=None):
+            events.append("end")
+
+    events, saved = [], tmp_path / "best.keras"
+    callbacks = [Watcher(), keras.callbacks.ModelCheckpoint(saved, save_best_only=True)]
+    options = {"init": grid_model, "epochs": 5, "outline": False, "callbacks": callbacks}
+    fitted = keras_mdf.fit(block_data, tmp_path / "model", **options)
+    assert events == ["adaptation", (0, ["loss", "val_loss"]), (1, ["loss", "val_loss"]), "end"]
+    assert len(fitted.history) == 2
+    assert isinstance(keras.saving.load_model(saved), keras_mdf.PhotoModel)
 
 
 @pytest.mark.parametrize("shape", [(40, 8), (8, 40), (3, 40, 8), (2, 2, 10, 8)])
@@ -171,15 +176,12 @@ def test_regions_train_on_the_adapted_features(grid_model, block_data, tmp_path)
     assert fitted.scores["iou"] > 0.85
 
 
-def test_jax_trains_it_from_a_teacher(grid_model, mini_dinov2, block_data, tmp_path):
+def test_jax_trains_it(mini_dinov2, block_data, tmp_path):
     pytest.importorskip("jax", reason="needs the `dev` extra")
     options = ("--weights", mini_dinov2, "--detail", 8, "--epochs", 1, "--no-outline")
-    arguments = command("fit", block_data, *options, "--teacher", grid_model, "--out", tmp_path)
-    environment = os.environ | {"KERAS_BACKEND": "jax"}
-    subprocess.run(arguments, env=environment, check=True)
-    record = manifest_of(tmp_path)["record"]
-    assert record["taught_by"] == manifest_of(grid_model)["weights_sha256"]
-    assert record["validation"]["iou"] > 0.7
+    arguments = command("fit", block_data, *options, "--out", tmp_path / "model")
+    subprocess.run(arguments, env=os.environ | {"KERAS_BACKEND": "jax"}, check=True)
+    assert manifest_of(tmp_path / "model")["record"]["validation"]["iou"] > 0.7
 
 
 def test_void_pixels_are_left_out_of_the_loss():

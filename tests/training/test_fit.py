@@ -191,7 +191,7 @@ def test_void_pixels_count_for_nothing_in_a_region():
 
 def test_a_small_disk_is_refused_before_the_long_work(tiny_fit, tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "keras_mdf.training.dense.samples.shutil",
+        "keras_mdf.store.cache.shutil",
         SimpleNamespace(disk_usage=lambda _: SimpleNamespace(free=1000)),
     )
     with pytest.raises(MDFError, match=r"needs .* GB"):

@@ -48,9 +48,9 @@ def test_they_raise_the_detail_and_their_outlines_weigh_no_more(
 def test_the_outline_pass_sees_them_at_their_own_size(lines, grid_model, tmp_path, monkeypatch):
     sizes, varied = set(), Dataset.varied
 
-    def watched(album, number, size, *rest):
+    def watched(dataset, number, size, *rest):
         sizes.add(size)
-        return varied(album, number, size, *rest)
+        return varied(dataset, number, size, *rest)
 
     monkeypatch.setattr(Dataset, "varied", watched)
     keras_mdf.fit(

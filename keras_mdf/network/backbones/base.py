@@ -35,6 +35,8 @@ class Backbone(keras.layers.Layer):
     sha256 = ""
     """Of the file that the weights came from."""
     file: Path | None = None
+    merged = True
+    """Whether any low-rank updates are part of the kernels."""
 
     def __init__(self, pixels: PixelConvention, **kwargs: Any) -> None:
         super().__init__(**kwargs)

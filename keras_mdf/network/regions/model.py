@@ -94,6 +94,7 @@ class MDF(keras.Model):
             "settings": asdict(self.settings),
             "backbone": keras.saving.serialize_keras_object(self.backbone),
             "backbone_sha256": self.backbone.sha256,
+            "merged": self.backbone.merged,
             "lineage": self.lineage,
             "name": self.name,
         }
@@ -104,7 +105,7 @@ class MDF(keras.Model):
         backbone.sha256 = config["backbone_sha256"]
         model = cls(Settings(**config["settings"]), backbone, name=config["name"])
         model.lineage = config.get("lineage", model.lineage)
-        return model.merged() if cls is MDF else model
+        return model.merged() if config.get("merged", True) else model
 
     def merged(self) -> Self:
         """Merge any low-rank updates into the backbone's kernels, for good. It then runs faster."""

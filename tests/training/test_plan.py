@@ -19,9 +19,18 @@ def test_without_adapting_fast_is_the_quick_training_on_regions():
     assert choose(weights="mine.keras").settings == Settings(backbone="custom")
 
 
-def test_an_option_of_the_region_phases_brings_regions():
-    plan = choose(refiner_epochs=3)
+def test_only_a_flag_that_says_so_brings_regions():
+    plan = choose(segmentation="hierarchy", refiner_epochs=3)
     assert (plan.settings.segmentation, plan.schedule.adapt) == ("hierarchy", True)
+
+
+@pytest.mark.parametrize("start", [{}, {"preset": "accurate"}, {"init": "shipped"}])
+@pytest.mark.parametrize(
+    "option", [{"coherence": "off"}, {"fusion": "least-squares"}, {"refiner_epochs": 3}]
+)
+def test_an_option_of_the_region_phases_is_refused_on_a_grid(start, option):
+    with pytest.raises(MDFError, match=r"no effect.*--segmentation hierarchy.*--preset paper"):
+        choose(**start, **option)
 
 
 def test_a_frozen_model_stays_frozen_in_fine_tuning():
