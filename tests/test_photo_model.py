@@ -27,7 +27,9 @@ def tuned():
     masks = (MASKS > 0) & (np.cumsum(MASKS > 0, axis=2) <= 32)
     batches = tf.data.Dataset.from_tensor_slices((PHOTOS, np.float32(masks))).batch(2).repeat(5)
     model, epochs = keras_mdf.load_model(MODEL), []
-    model.compile(keras.optimizers.Adam(1e-3), "mse", metrics=[keras.metrics.BinaryIoU([1])])
+    model.compile(
+        keras.optimizers.Adam(1e-3), "binary_crossentropy", metrics=[keras.metrics.BinaryIoU([1])]
+    )
     counter = keras.callbacks.LambdaCallback(on_epoch_end=lambda epoch, _: epochs.append(epoch))
     history = model.fit(batches, epochs=3, callbacks=[counter], shuffle=False, verbose=0).history
     assert epochs == [0, 1, 2]
@@ -62,6 +64,17 @@ def test_it_becomes_a_model_folder_through_a_keras_file(tuned, maps, tmp_path):
     assert changed >= {"update_query.up", "first.kernel", "up2.kernel", "outline.up2.kernel"}
     with pytest.raises(MDFError, match="overwrite"):
         keras_mdf.save_model(tuned, folder)
+
+
+def test_a_confident_error_still_has_a_gradient():
+    model = keras_mdf.load_model(MODEL)
+    bias = model.refiner.convolutions["up2"].bias
+    bias.assign(np.full(bias.shape, -30, np.float32))
+    with tf.GradientTape() as tape:
+        found = model(PHOTOS[:2], training=True)
+        loss = tf.reduce_mean(keras.losses.binary_crossentropy(np.ones(found.shape), found))
+    assert np.max(found) < 0.001
+    assert tape.gradient(loss, bias.value).numpy().sum() < -1
 
 
 def test_it_nests_in_a_larger_model(tuned, maps):

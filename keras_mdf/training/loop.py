@@ -37,7 +37,7 @@ class Phase:
     """Whether to stop early and end with the best epoch. That suits samples that repeat."""
 
 
-class _PhaseModel(keras.Model):
+class PhaseModel(keras.Model):
     """What Keras trains, and what a callback sees as `self.model`."""
 
     def __init__(self, network: MDF, phase: Phase) -> None:
@@ -123,12 +123,12 @@ def train(network: MDF, phase: Phase, task: Task) -> History:
     ]
 
 
-def _compiled(network: MDF, phase: Phase, steps: int) -> _PhaseModel:
+def _compiled(network: MDF, phase: Phase, steps: int) -> PhaseModel:
     warm_up = steps // 20 + 1
     rate = keras.optimizers.schedules.CosineDecay(
         0.0, max(steps - warm_up, 1), 0.01, warmup_target=phase.learning_rate, warmup_steps=warm_up
     )
-    model = _PhaseModel(network, phase)
+    model = PhaseModel(network, phase)
     optimizer = phase.optimizer(rate, weight_decay=0.05, beta_2=0.99, global_clipnorm=1.0)
     # XLA is all that JAX has. On TensorFlow it would compile again for each shape.
     model.compile(optimizer, jit_compile=keras.backend.backend() == "jax")
@@ -136,7 +136,7 @@ def _compiled(network: MDF, phase: Phase, steps: int) -> _PhaseModel:
     return model
 
 
-def _epoch(model: _PhaseModel, number: int, callbacks: _Callbacks) -> dict[str, float]:
+def _epoch(model: PhaseModel, number: int, callbacks: _Callbacks) -> dict[str, float]:
     training, validation = model.phase.training(number), model.phase.validation()
     history = model.fit(
         training.batches,

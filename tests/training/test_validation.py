@@ -27,21 +27,22 @@ def finds_red(inputs):
 @pytest.mark.parametrize("harmful", [None, *OFF])
 def test_only_a_step_that_harms_is_left_out(harmful, tmp_path, monkeypatch):
     for seed in range(4):
-        for folder, image in zip(("images", "masks"), blocks(seed, 144, 192), strict=True):
+        for folder, image in zip(("images", "masks"), blocks(seed, 288, 384), strict=True):
             save(tmp_path / folder / f"{seed}.png", image)
-    runner = {"sketch": finds_red, "outline": finds_red}
+    start, runner = SETTINGS, {"sketch": finds_red, "outline": finds_red}
     if harmful == "second_look":
-        blank = CloseUp(Box(0, 0, 192, 144), np.zeros((8, 8), np.float32), (144, 192))
+        blank = CloseUp(Box(0, 0, 384, 288), np.zeros((8, 8), np.float32), (288, 384))
         monkeypatch.setattr("keras_mdf.stage.dense.predictor.look_closer", lambda *_: blank)
     if harmful == "settle":
         monkeypatch.setattr("keras_mdf.stage.dense.outline._votes", lambda coarse: 1e-30)
         runner["outline"] = lambda inputs: {"map": inputs["coarse"]}
     if harmful == "outline":
+        start = replace(SETTINGS, second_look="never")
         runner["outline"] = lambda inputs: {"map": np.roll(inputs["coarse"], 6, axis=0)}
 
     pairs = read_folder(tmp_path).split("all")
-    state, result = without_harmful_steps(ModelState(SETTINGS, Path()), runner, pairs)
-    assert state.settings == replace(SETTINGS, **({harmful: OFF[harmful]} if harmful else {}))
+    state, result = without_harmful_steps(ModelState(start, Path()), runner, pairs)
+    assert state.settings == replace(start, **({harmful: OFF[harmful]} if harmful else {}))
     assert result.scores.summary()["iou"] > 0.9
 
 

@@ -14,6 +14,8 @@ from .outline_pass import redraw_outlines
 from .second_look import look_twice
 from .sizes import working_photos
 
+MAX_LOGIT = 6.0
+
 
 @keras.saving.register_keras_serializable("keras_mdf")
 class PhotoModel(MDF):
@@ -44,13 +46,15 @@ class PhotoModel(MDF):
         if not training and not self.supports_jit:
             return self._one_by_one(inputs)
         photos = ops.cast(inputs, "float32")
-        coarse = self.coarse_maps(working_photos(photos, self.settings.detail))
-        return self._full_size(coarse, photos, training)
+        _, logits = coarse_logits(self, working_photos(photos, self.settings.detail))
+        if training:  # Keras' losses clip a map at 1e-7, and would not learn from a confident error
+            logits += ops.stop_gradient(ops.clip(logits, -MAX_LOGIT, MAX_LOGIT) - logits)
+        return self._full_size(as_maps(logits), photos, training)
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
         return (input_shape[0], 2) if len(input_shape) == 2 else input_shape[:3]
 
-    def coarse_maps(self, photos: Tensor) -> Tensor:
+    def _coarse_maps(self, photos: Tensor) -> Tensor:
         """Return the maps of working-size photos."""
         return as_maps(coarse_logits(self, photos)[1])
 
@@ -61,7 +65,7 @@ class PhotoModel(MDF):
         def add_map(number: Tensor, maps: Tensor) -> Tensor:
             photo = ops.cast(photos[number][None], "float32")
             coarse, (top, left), (bottom, right) = look_twice(
-                photo, self.coarse_maps, self.settings
+                photo, self._coarse_maps, self.settings
             )
             crop = self._full_size(coarse, photo[:, top:bottom, left:right], training=False)
             whole = ops.pad(crop, ((0, 0), (top, height - bottom), (left, width - right)))
