@@ -10,7 +10,7 @@ from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import S3Options
 
 from tests.builders.bucket import Bucket
-from tests.stage.test_batch import animation
+from tests.stage.batch.test_run import animation
 
 MODEL = ROOT / "tests/stored/onnx-1"
 

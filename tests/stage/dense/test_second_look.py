@@ -5,10 +5,8 @@ import numpy as np
 import pytest
 
 from keras_mdf import Settings
+from keras_mdf.stage.dense.predictor import DensePredictor
 from keras_mdf.stage.images.photos import resize
-from keras_mdf.stage.predictor import Predictor
-from keras_mdf.stage.regions.coherence import Coherence
-from keras_mdf.stage.regions.fusion import Fusion
 from keras_mdf.stage.video.tracking import LONGEST_GAP, LOOK_AROUND
 from tests.stage.video.clip_makers import texture
 
@@ -20,7 +18,7 @@ class Blurry:
         self.seen, self.spoil = [], spoil
         settings = Settings(segmentation="grid", outline=True, detail=8, second_look=second_look)
         runner = {"sketch": self.sketch, "outline": lambda inputs: {"map": inputs["coarse"]}}
-        self.predictor = Predictor(settings, Coherence(0.0), Fusion("least-squares", (1,)), runner)
+        self.predictor = DensePredictor(settings, runner)
 
     def sketch(self, inputs):
         self.seen.append(inputs["photo"])

@@ -101,6 +101,6 @@ def test_a_change_to_the_regions_comes_with_a_new_revision():
 
 def test_the_kernels_stay_in_bounds_on_arbitrary_images(tmp_path):
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
-    script = [sys.executable, "-m", "tests.stage.kernel_properties"]
+    script = [sys.executable, "-m", "tests.stage.regions.kernel_properties"]
     done = subprocess.run(script, env=environment, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -6,7 +6,7 @@ from PIL import Image
 
 from keras_mdf import MDFError
 from tests.makers import save
-from tests.stage.test_batch import PHOTO, animation, contents, predict
+from tests.stage.batch.test_run import PHOTO, animation, contents, predict
 
 pytest.importorskip("av", reason="needs the `video` extra")
 from tests.stage.video.clip_makers import pictures, scenes, write

@@ -27,7 +27,7 @@ sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
 """
 KERNELS = """
 import sys
-from keras_mdf.stage.kernels import kernel
+from keras_mdf.stage.support.kernels import kernel
 
 @kernel(inline="always")
 def double(x):
