@@ -1,12 +1,10 @@
 """Generated scenes: textured shapes on a textured background, and grounds with nothing on them."""
 
-import io
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from ..stage.batch.provenance import is_from_first_release
 from ..stage.images.outputs import encode_png
 from ..stage.support.arrays import Floats, Pixels
 from ..stage.support.files import write_bytes
@@ -77,8 +75,7 @@ def write_demo(folder: Path, overwrite: bool = False) -> None:
     """
     scenes = [(split, number) for split, count in DEMO_SPLITS.items() for number in range(count)]
     names = [name for split, number in scenes for name in _demo_names(split, number)]
-    unlisted = {name for name in names if _is_unlisted_scene(folder / name)}
-    output = OutputFolder(folder, "demo", overwrite, unlisted=unlisted)
+    output = OutputFolder(folder, "demo", overwrite)
     output.check(names)
     output.check_alone()
     generator = np.random.default_rng(0)
@@ -91,7 +88,3 @@ def write_demo(folder: Path, overwrite: bool = False) -> None:
 
 def _demo_names(split: str, number: int) -> list[str]:
     return [f"{split}/{kind}/scene-{split}-{number:02}.png" for kind in ("images", "masks")]
-
-
-def _is_unlisted_scene(path: Path) -> bool:
-    return path.is_file() and is_from_first_release(io.BytesIO(path.read_bytes()))

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from filelock import Timeout
 
@@ -15,13 +14,7 @@ from ..stage.support.files import hidden_sibling, remove
 from ..stage.support.listing import is_hidden
 from ..stage.support.ownership import require_writable
 from .cache import lock
-from .output_folders import LIST_FILE, OutputFolder, checksums, read_list, write_list
-
-FIRST_RELEASE_STAGE = (
-    "__init__ __main__ arrays batch borders bundle coherence cutout decoding errors files fusion "
-    "hierarchy manifest onnx_runner outputs packing parallel photos predictor regions "
-    "segmentation serving serving_messages settings superpixels upsampling views"
-)
+from .output_folders import OutputFolder, checksums, read_list, write_list
 
 
 def check_destination(folder: Path, kind: Kind, overwrite: bool) -> None:
@@ -45,7 +38,11 @@ def check_destination(folder: Path, kind: Kind, overwrite: bool) -> None:
 
 
 def stored_kind(folder: Path) -> str | None:
-    return _stored_manifest(folder).get("kind")
+    with suppress(OSError, ValueError):
+        stored = json.loads((folder / MANIFEST_FILE).read_bytes())
+        if isinstance(stored, dict) and "format_version" in stored:
+            return stored.get("kind")
+    return None
 
 
 @contextmanager
@@ -86,8 +83,9 @@ def next_version(folder: Path, kind: Kind, overwrite: bool) -> Iterator[Path]:
     Rivals take turns. The earlier versions stay, and an edited file needs `overwrite`.
     """
     with _locked(folder, "version", wait=True):
-        out = _as_output(folder, kind, overwrite)
-        out.check(name for name in _own_names(out) if not name.partition("/")[0].isdecimal())
+        out = OutputFolder(folder, kind, overwrite)
+        names = {MANIFEST_FILE, *read_list(folder).get(kind, {})}
+        out.check(name for name in sorted(names) if not name.partition("/")[0].isdecimal())
         with out.writing(outdated=lambda name: name.startswith("stage/")) as draft:
             yield draft
 
@@ -108,7 +106,7 @@ def _swap_in(draft: Path, folder: Path, kind: Kind, overwrite: bool) -> None:
             raise MDFError(f"{folder}: another command wrote it first; write elsewhere") from None
         raise
     if old.exists():
-        replaced = _as_output(old, kind)
+        replaced = OutputFolder(old, kind)
         replaced.delete(replaced.own_files())
         _carry_over(old, folder)
 
@@ -124,33 +122,6 @@ def _carry_over(old: Path, new: Path) -> None:
         else:
             path.unlink()
     old.rmdir()
-
-
-def _as_output(folder: Path, kind: Kind, overwrite: bool = False) -> OutputFolder:
-    if (folder / LIST_FILE).exists() or stored_kind(folder) != kind:
-        return OutputFolder(folder, kind, overwrite)
-    stored = _stored_manifest(folder)
-    names, record = [MANIFEST_FILE, *stored.get("files", {})], stored.get("record", {})
-    names += ["history.csv"] if kind == "model" else ["README.md"]
-    # A record with these keys is from when `fit` drew its report inside the model folder.
-    if kind == "model" and "kept_start" in record and "photos" not in record:
-        names += ["curves.png", "before_after.png"]
-    if kind in ("onnx", "savedmodel"):
-        modules = [f"stage/mdf_stage/{name}.py" for name in FIRST_RELEASE_STAGE.split()]
-        names += ["stage/pyproject.toml", *modules]
-    return OutputFolder(folder, kind, overwrite, unlisted=names)
-
-
-def _own_names(out: OutputFolder) -> list[str]:
-    return [*read_list(out.path).get(out.command, {}), *out.unlisted]
-
-
-def _stored_manifest(folder: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError):
-        stored = json.loads((folder / MANIFEST_FILE).read_bytes())
-        if isinstance(stored, dict) and "format_version" in stored:
-            return stored
-    return {}
 
 
 @contextmanager

@@ -32,8 +32,6 @@ class OutputFolder:
     overwrite: bool = False
     inputs: Collection[Path] = ()
     """Files that the command reads. Not even `overwrite` replaces them."""
-    unlisted: Collection[str] = ()
-    """Names known to be ours, from a release that kept no list."""
 
     def check(self, names: Iterable[str] = ()) -> None:
         """Refuse if the folder cannot be written, or others' files have any of these names."""
@@ -54,7 +52,7 @@ class OutputFolder:
     def own_files(self) -> list[Path]:
         """Return the files that the command wrote here, and that nobody has changed or linked."""
         is_ours, real = self._recogniser(), self.path.resolve()
-        names = {*read_list(self.path).get(self.command, {}), *self.unlisted}
+        names = read_list(self.path).get(self.command, {})
         # A name that leads through a link, or out of the folder, is no longer the file listed.
         inside = [name for name in names if (real / name).resolve() == real / name]
         paths = sorted(self.path / name for name in inside if not Path(name).is_absolute())
@@ -102,7 +100,7 @@ class OutputFolder:
 
         def is_ours(path: Path) -> bool:
             name = self._name(path)
-            return sha256(path) == listed[name] if name in listed else name in self.unlisted
+            return name in listed and sha256(path) == listed[name]
 
         return is_ours
 

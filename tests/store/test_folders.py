@@ -46,12 +46,21 @@ def test_overwriting_keeps_what_the_user_added_or_edited(tmp_path):
     assert os.listdir(tmp_path) == ["bundle"]
 
 
-def test_a_first_release_bundle_loses_only_its_own_files(tmp_path):
+def test_a_bundle_without_a_list_loses_only_what_is_written_anew(tmp_path):
     out = shutil.copytree(ROOT / "tests/stored/onnx-1", tmp_path / "bundle")
-    fill(out, ["README.md", "stage/pyproject.toml", "stage/mdf_stage/regions.py"])
-    fill(out, ["stage/mdf_stage/mine.py"], "theirs")
-    write(out, ["sketch.onnx"], overwrite=True)
-    assert held(out) == {"sketch.onnx": "ours", "stage/mdf_stage/mine.py": "theirs"}
+    fill(out, theirs := ["notes.txt", "stage/mdf_stage/regions.py"], "theirs")
+    write(out, ours := ["score.onnx", "refine.onnx"], overwrite=True)
+    assert held(out) == dict.fromkeys(theirs, "theirs") | dict.fromkeys(ours, "ours")
+
+
+def test_a_new_version_in_a_bundle_without_a_list_needs_overwrite(tmp_path):
+    out, kind = tmp_path / "served", "savedmodel"
+    fill(out, theirs := ["1/model.pb", "notes.txt"], "theirs", kind)
+    with pytest.raises(MDFError, match=r"manifest.*overwrite"), next_version(out, kind, False):
+        pytest.fail("the export should not have started")
+    with next_version(out, kind, overwrite=True) as draft:
+        fill(draft, ["2/model.pb"], kind=kind)
+    assert held(out) == dict.fromkeys(theirs, "theirs") | {"2/model.pb": "ours"}
 
 
 def test_nothing_is_deleted_through_a_link_or_outside_the_folder(tmp_path):
@@ -111,14 +120,11 @@ def test_new_versions_take_turns_whatever_their_caches(tmp_path, monkeypatch):
     assert sorted(held(out)) == ["1/model.pb", "2/model.pb"]
 
 
-@pytest.mark.parametrize("listed", [True, False])
-def test_an_older_models_sheet_of_photos_goes_with_it(tmp_path, listed):
+def test_an_older_models_sheet_of_photos_goes_with_it(tmp_path):
     out = tmp_path / "model"
     with new_folder(out, "model", overwrite=False) as draft:
         fill(draft, ["before_after.png", "curves.png"])
         shutil.copy(ROOT / "tests/stored/model-2/manifest.json", draft)
-    if not listed:
-        (out / LIST_FILE).unlink()
     write(out, ["weights"], kind="model", overwrite=True)
     assert held(out) == {"weights": "ours"}
 

@@ -1,6 +1,5 @@
 """Telling what `predict` wrote before, and from what."""
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -9,9 +8,7 @@ from pathlib import Path
 from ..images.finish import Finish
 from ..manifest import Manifest
 from ..support.fingerprints import fingerprint
-from .provenance import Mark, is_from_first_release, read_mark
-
-DEMO_FILE = re.compile(r"(images|masks)/scene-[a-z]+-\d\d\.png")
+from .provenance import Mark, read_mark
 
 
 def model_identity(manifest: Manifest, detail: int | None, precision: str) -> str:
@@ -45,13 +42,4 @@ def mark_of(path: Path) -> Mark | None:
 
 
 def is_prediction(path: Path) -> bool:
-    with suppress(OSError), path.open("rb") as file:
-        return bool(read_mark(file)) or (is_from_first_release(file) and not _is_a_label(path))
-    return False
-
-
-def _is_a_label(path: Path) -> bool:
-    """The first release gave the masks of `data consensus` and `data demo` the same chunk."""
-    real = path.resolve()
-    in_consensus = any((folder / "consistency.csv").exists() for folder in real.parents)
-    return in_consensus or bool(DEMO_FILE.fullmatch(f"{real.parent.name}/{real.name}"))
+    return mark_of(path) is not None

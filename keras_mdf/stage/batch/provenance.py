@@ -17,7 +17,6 @@ PNG_START, PNG_END = b"\x89PNG\r\n\x1a\n", b"\0\0\0\0IEND\xaeB`\x82"
 JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
 MATROSKA_START = b"\x1a\x45\xdf\xa3"
 MATROSKA_SEGMENT = b"\x18\x53\x80\x67\x01"  # its id, and the byte that says 7 bytes of size follow
-FIRST_RELEASE_CHUNK = slice(37, 59), b"tEXtSoftware\0keras-mdf"  # straight after the PNG header
 
 
 class Mark(NamedTuple):
@@ -79,17 +78,6 @@ def read_mark(file: IO[bytes]) -> Mark | None:
     if found and int(found[3], 16) == _checksum(file, tail + found.start()):
         return Mark(found[1].decode(), (found[2] or b"").decode())
     return None
-
-
-def is_from_first_release(file: IO[bytes]) -> bool:
-    """Return whether this is a PNG as the first release wrote them, with no recipe."""
-    place, chunk = FIRST_RELEASE_CHUNK
-    file.seek(0)
-    if file.read(place.stop)[place] != chunk:
-        return False
-    file.seek(0, io.SEEK_END)
-    file.seek(max(0, file.tell() - TAIL_BYTES))
-    return not MARK.search(file.read(TAIL_BYTES))
 
 
 def _append(file: IO[bytes], header: bytes, mark: Mark) -> bytes:

@@ -64,7 +64,6 @@ def encode_png(
         pixels = np.asarray(cv2.cvtColor(pixels, swap), np.uint8)
     png, file = cv2.imencode(".png", pixels)[1].data, io.BytesIO()
     file.write(png[:PNG_HEADER_BYTES])
-    # Not tEXt, by which `marks` knows the files of the first release.
     _put_text(file, "Software", SOFTWARE)
     if profile:
         putchunk(file, b"iCCP", b"ICC Profile\0\0", zlib.compress(profile))

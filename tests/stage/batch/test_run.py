@@ -51,12 +51,6 @@ def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
-def first_release_png(path):
-    text = PngInfo()
-    text.add_text("Software", "keras-mdf")
-    return save(Path(path), MASK, pnginfo=text)
-
-
 @pytest.fixture(autouse=True)
 def _cat(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -176,17 +170,12 @@ def test_a_mark_without_an_origin_yields_only_to_the_same_recipe():
     assert predict("cat.jpg", out="x.jpg")[0] == 0
 
 
-def test_the_first_releases_maps_are_predictions_of_no_known_source():
-    assert is_prediction(first_release_png("out/cat.png"))
+def test_a_picture_that_only_names_us_as_its_software_is_not_ours():
+    text = PngInfo()
+    text.add_text("Software", "keras-mdf")
+    assert not is_prediction(save(Path("out/cat.png"), MASK, pnginfo=text))
     with pytest.raises(MDFError, match="in the way"):
         predict("cat.jpg", out="out")
-
-
-def test_the_first_releases_labels_are_not_predictions():
-    agreed = first_release_png("agreed/cat.png")
-    Path("agreed/consistency.csv").touch()
-    assert not is_prediction(agreed)
-    assert not is_prediction(first_release_png("test/masks/scene-test-00.png"))
 
 
 def test_consensus_masks_are_not_predictions():
