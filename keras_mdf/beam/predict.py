@@ -35,6 +35,7 @@ from ..stage.batch.provenance import Mark, read_mark
 from ..stage.batch.run import make_picture
 from ..stage.errors import MDFError
 from ..stage.images.decoding import is_image_name
+from ..stage.images.limits import lift_pillow_limit
 from ..stage.images.photos import read_photo
 from ..stage.manifest import MANIFEST_FILE, Manifest
 from ..stage.predictor import Predictor
@@ -104,6 +105,7 @@ class PredictPhoto(beam.DoFn):
         self.request, self.recipes = request, recipes
 
     def setup(self) -> None:
+        lift_pillow_limit()
         with _LOADING:
             self.predictor = _worker_predictor(self.model, **self.load_options)
 

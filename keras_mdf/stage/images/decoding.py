@@ -1,37 +1,33 @@
-"""Image files to Pillow images: the only place where one is opened.
-
-Pillow's settings and openers belong to the whole process, so none is changed. Its readers are
-called directly, and `limits` takes the place of its guard against oversized images.
-"""
+"""Image files to Pillow images: the only place where one is opened."""
 
 import io
 import os
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from ..errors import MDFError
 from ..support.files import PathLike
 from ..support.listing import find_files, is_hidden
 from . import deep, jpeg
 from .colours import colour_codes
-from .limits import check_size
+from .limits import check_size, too_many_pixels
 
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".tif", ".tiff", ".bmp"}
     | {".avif", ".gif", ".heic", ".heif", ".hif", ".ppm", ".pgm", ".pbm", ".pnm"}
 )
 # Listed, because some of Pillow's other readers hand the file to an outside program.
-PLUGINS = ("Jpeg", "Png", "WebP", "Tiff", "Bmp", "Avif", "Gif", "Ppm")
+FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF")
+TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 ANIMATION_FORMATS = ("GIF", "WEBP", "PNG", "AVIF")  # MPO and TIFF have frames too, but as pages
 HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
-NOT_THIS_FORMAT = (SyntaxError, IndexError, TypeError, struct.error)  # as Pillow's readers say it
+EXIF_ERRORS = (SyntaxError, IndexError, TypeError, ValueError, struct.error)
 HEADER_BYTES = 4096
 SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap height and width
 
@@ -65,9 +61,9 @@ def is_animation(image: Image.Image) -> bool:
 
 
 def orientation(image: Image.Image) -> int:
-    """Return the EXIF orientation that the image's pixels have yet to be given."""
+    """Return the EXIF orientation that has yet to be applied to the image's pixels."""
     if image.format != "TIFF":  # Pillow's TIFF reader turns them itself
-        with suppress(*NOT_THIS_FORMAT, ValueError):  # viewers pass over damaged EXIF
+        with suppress(*EXIF_ERRORS):  # viewers ignore damaged EXIF too
             return int(image.getexif().get(ExifTags.Base.Orientation, 1))
     return 1
 
@@ -85,7 +81,7 @@ def opened(
         with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as stream:
             file = stream if stream.seekable() else io.BytesIO(stream.read())
             image = _open(file)
-            check_size(image.width, image.height)
+            check_size(image.width, image.height, image.format)
             if still and is_animation(image):
                 raise MDFError(
                     "an animation, where a photo is needed; as a clip, it must be a local file "
@@ -94,6 +90,8 @@ def opened(
             yield _ready_to_load(image, file) if whole else image
     except MemoryError:
         raise
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise MDFError(f"{name}: {too_many_pixels()}") from error
     except Exception as error:  # decoders raise many kinds on damaged files
         plain = str(error) if isinstance(error, MDFError) else getattr(error, "strerror", None)
         cause = plain or f"the file is damaged or incomplete ({str(error).strip()})"
@@ -102,15 +100,10 @@ def opened(
 
 def _open(file: IO[bytes]) -> Image.Image:
     start = file.read(16)
-    for plugin in PLUGINS:
-        import_module(f"PIL.{plugin}ImagePlugin")
-        reader, accepts = Image.OPEN[plugin.upper()]
-        if accepts and accepts(start) is True:
-            file.seek(0)
-            with suppress(*NOT_THIS_FORMAT):
-                return reader(_Unmeasured(file.read()) if plugin == "WebP" else file, "")
-            if plugin == "Tiff":  # Pillow has no mode for float colour, among others
-                return deep.read_tiff(file)
+    with suppress(UnidentifiedImageError):
+        return Image.open(file, formats=FORMATS)
+    if start.startswith(TIFF_STARTS):  # Pillow has no mode for float colour, among others
+        return deep.read_tiff(file)
     if start[4:8] == b"ftyp" and start[8:12] in HEIF_BRANDS:
         if not find_spec("pillow_heif"):
             raise MDFError("HEIC needs the `heic` extra (the pillow-heif package)")
@@ -119,13 +112,6 @@ def _open(file: IO[bytes]) -> Image.Image:
         file.seek(0)
         return HeifImageFile(file)
     raise MDFError("not an image in a supported format" if start else "the file is empty")
-
-
-class _Unmeasured(io.BytesIO):
-    """Holds back a WebP's size from the first read, where Pillow would apply its own limit."""
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        return super().read(16 if self.tell() == 0 else size)
 
 
 def _ready_to_load(image: Image.Image, file: IO[bytes]) -> Image.Image:
@@ -137,9 +123,6 @@ def _ready_to_load(image: Image.Image, file: IO[bytes]) -> Image.Image:
         tags = image.tag_v2  # type: ignore[attr-defined]
         if max(tags.get(ExifTags.Base.BitsPerSample, (1,))) > 8:
             return deep.read_tiff(file)
-        # Pillow applies its own limit when it makes this room itself.
-        stored_size = tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength]
-        image.im = Image.new(image.mode, stored_size, None).im
     if image.format in ("PNG", "AVIF"):
         header = file.read(HEADER_BYTES)
         if codes := colour_codes(header):

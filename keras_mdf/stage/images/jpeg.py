@@ -11,11 +11,11 @@ from ..errors import MDFError
 from ..support.arrays import Pixels
 
 SCAN, END = b"\xff\xda", b"\xff\xd9"
-# Made-up data, and more of it after each of the eight restart markers.
+# Arbitrary scan data, split by restart markers so that any decoder state reads some of it.
 FILLER = b"".join(b"\x55" * 64 + bytes([0xFF, 0xD0 + number % 8]) for number in range(16))
 # The header of a progressive scan that ends a component: the last bit of its last coefficient.
 LAST_SCAN = re.compile(rb"\xff\xda\x00\x08\x01(.)..\x3f[\x00\x10]", re.DOTALL)
-MIN_DIRECT = 2_000_000  # fewer pixels do not repay loading imagecodecs
+MIN_DIRECT = 2_000_000  # pixels; below it, importing imagecodecs takes longer than it saves
 
 
 def ended(content: bytes) -> bytes:
@@ -26,20 +26,22 @@ def ended(content: bytes) -> bytes:
     content = content.rstrip(b"\0") if content.endswith(bytes(16)) else content
     content = content.removesuffix(END[:1])
     try:
-        # A decoder makes up what is missing. If nothing is, what follows changes nothing.
-        plain, filled = (JpegImageFile(io.BytesIO(content + tail + END)) for tail in (b"", FILLER))
+        # The decoder reads the filler only if scan data is missing, and then the pixels differ.
+        plain, filled = (
+            Image.open(io.BytesIO(content + tail + END), formats=["JPEG"]) for tail in (b"", FILLER)
+        )
         whole = plain.tobytes() == filled.tobytes()
     except OSError:
         whole = False
     if whole and plain.info.get("progressive"):
-        whole = len(set(LAST_SCAN.findall(content))) >= plain.layers
+        whole = len(set(LAST_SCAN.findall(content))) >= len(plain.getbands())
     if not whole:
         raise MDFError("the file is truncated")
     return content + END
 
 
 def direct_pixels(image: Image.Image) -> Pixels | None:
-    """Decode an unread JPEG if it is large and in colour. Through Pillow, copies cost the most."""
+    """Decode a large colour JPEG straight to an array, which saves Pillow's copies."""
     large = image.width * image.height >= MIN_DIRECT
     if not (isinstance(image, JpegImageFile) and image.fp and image.mode == "RGB" and large):
         return None

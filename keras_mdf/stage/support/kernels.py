@@ -2,15 +2,14 @@
 
 import sys
 import threading
-from collections.abc import Callable
-from functools import cache, partial, update_wrapper
-from importlib import import_module
-from types import ModuleType
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial, update_wrapper
 from typing import Any
 
 _BLAS = "scipy.linalg.cython_blas"
 _compiling = threading.RLock()
-_blas_wanted = True
+_skip_blas = False
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -25,8 +24,8 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 def skip_blas() -> None:
     """Have numba load as if SciPy were absent, which is quicker. For a command's start-up."""
-    global _blas_wanted
-    _blas_wanted = False
+    global _skip_blas
+    _skip_blas = True
 
 
 class _Kernel:
@@ -35,7 +34,8 @@ class _Kernel:
         self._dispatcher: Any = None
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self.dispatcher()(*arguments, **keywords)
+        with _blas_hidden() if _skip_blas else nullcontext():
+            return self.dispatcher()(*arguments, **keywords)
 
     def dispatcher(self) -> Any:
         with _compiling:
@@ -44,24 +44,30 @@ class _Kernel:
             return self._dispatcher
 
     def _declare(self) -> Any:
-        # numba looks up the kernels that this one calls by name, and knows only its own kind.
+        from numba import njit
+
+        # numba can call only compiled functions, so the kernels that this one uses are unwrapped.
         names = self._function.__globals__
         for name in self._function.__code__.co_names:
             if isinstance(names.get(name), _Kernel):
                 names[name] = names[name].dispatcher()
-        jit = partial(_numba().njit, self._function, nogil=True, **self._options)
+        jit = partial(njit, self._function, nogil=True, **self._options)
         try:
             return jit(cache=True)
         except RuntimeError:  # neither the install nor the home folder is writable
             return jit()
 
 
-@cache
-def _numba() -> ModuleType:
-    if not _blas_wanted and _BLAS not in sys.modules:
-        sys.modules[_BLAS] = None  # type: ignore[assignment]
+@contextmanager
+def _blas_hidden() -> Iterator[None]:
+    """numba looks for SciPy's BLAS once, during the first call of any kernel."""
+    global _skip_blas
+    with _compiling:
+        if hide := _skip_blas and _BLAS not in sys.modules:
+            sys.modules[_BLAS] = None  # type: ignore[assignment]
+        _skip_blas = False
         try:
-            import_module("numba.np.arraymath")
+            yield
         finally:
-            del sys.modules[_BLAS]
-    return import_module("numba")
+            if hide:
+                del sys.modules[_BLAS]

@@ -20,6 +20,7 @@ from skimage import data
 from keras_mdf import MDFError
 from keras_mdf.stage.images.decoding import decode, upright_size
 from keras_mdf.stage.images.finish import Finish
+from keras_mdf.stage.images.limits import lift_pillow_limit
 from keras_mdf.stage.images.outputs import render
 from keras_mdf.stage.images.photos import read_photo, resize
 from keras_mdf.stage.predictor import Predictor
@@ -263,14 +264,38 @@ def test_colour_codes_are_applied_as_a_profile_is(form, primaries, transfer):
     assert np.abs(seen(file) - CAT).mean() < 1.5
 
 
-@pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF"])
-def test_the_hosts_own_pixel_limit_is_neither_felt_nor_changed(form, monkeypatch):
+@pytest.mark.parametrize("limit", [100, 5000])  # over it Pillow warns, and over twice it refuses
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF"])
+def test_the_hosts_own_pixel_limit_is_obeyed_until_it_is_lifted(form, limit, monkeypatch):
     file = encoded(CAT, form)
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", limit)
     with warnings.catch_warnings(action="error"):
+        with pytest.raises(MDFError, match=r"^cat: over Pillow's.*set PIL.Image.MAX_IMAGE_PIXELS"):
+            read_photo(file, "cat")
+        assert limit == Image.MAX_IMAGE_PIXELS
+        lift_pillow_limit()
         assert read_photo(file).size == decode(file).size[::-1] == (60, 90)
-    with pytest.raises(Image.DecompressionBombError):
-        Image.open(io.BytesIO(file))
+
+
+@pytest.mark.parametrize(
+    ("file", "limit"),
+    [(COPIES["lzw float"][0], 100), (encoded(CAT, "AVIF"), 6000)],
+    ids=["float tiff", "avif"],
+)
+def test_the_hosts_limit_is_named_where_pillow_does_not_name_it(file, limit, monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", limit)
+    with pytest.raises(MDFError, match="MAX_IMAGE_PIXELS"):
+        read_photo(file)
+
+
+def test_a_lifted_limit_leaves_ours_which_is_checked_from_the_header(monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    lift_pillow_limit()
+    with warnings.catch_warnings(action="error"):
+        assert upright_size(b"P5 20000 12500 255 ") == (12_500, 20_000)
+        for header in (b"P5 20001 12500 255 ", b"P5 90000 90000 255 "):
+            with pytest.raises(MDFError, match=r"over the limit of 250 megapixels$"):
+                read_photo(header)
 
 
 def test_reading_leaves_pillows_settings_and_openers_as_they_were():
