@@ -10,6 +10,7 @@ from .images.outputs import as_image
 from .images.photos import Photo, PhotoSource, read_photo
 from .images.pictures import finished_pixels
 from .support.arrays import Floats, Tensors
+from .video.frames import predict_frames
 
 type Graph = Callable[[Tensors], Tensors]
 type Runner = Mapping[str, Graph]
@@ -71,8 +72,6 @@ class Predictor(ABC):
             >>> for saliency in predictor.predict_frames(camera):
             ...     print(saliency.mean())
         """
-        from .video.frames import predict_frames
-
         return predict_frames(frames, self.key_frame, self.refine)
 
     def key_frame(self, photo: Photo, expected: Floats | None) -> tuple[Floats, Floats | None]:

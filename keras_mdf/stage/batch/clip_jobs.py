@@ -1,18 +1,16 @@
 """One clip's job: its output is drafted, marked, and moved into place."""
 
 from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from ..errors import MDFError
 from ..predictor import Predictor
 from ..support.files import atomic, hidden_sibling, remove, sha256
-from ..video.clips import write_clip
 from .earlier_outputs import Recipes, is_prediction
 from .jobs import Job, Request, guard
+from .outcomes import Progress
 from .provenance import Mark, add_mark
-
-if TYPE_CHECKING:
-    from .run import Progress
 
 
 def run_clip(
@@ -53,6 +51,10 @@ def run_clip(
 
 
 def _write(predictor: Predictor, job: Job, draft: Path, progress: Progress) -> bool:
+    if not find_spec("av"):
+        raise MDFError(f"{job.name}: video needs the `video` extra (the av package)")
+    from ..video.clips import write_clip
+
     with ExitStack() as stack:
         advance, shown = None, 0
 
@@ -62,7 +64,7 @@ def _write(predictor: Predictor, job: Job, draft: Path, progress: Progress) -> b
             advance(done - shown)
             shown = done
 
-        return write_clip(predictor, Path(job.source), draft, job.finish, on_frame=on_frame)
+        return write_clip(predictor.predict_frames, Path(job.source), draft, job.finish, on_frame)
 
 
 def _mark(path: Path, mark: Mark) -> None:

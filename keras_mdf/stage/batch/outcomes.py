@@ -3,10 +3,14 @@
 import errno
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import Literal, NamedTuple
 
 from ..errors import MDFError, explain, printable
 from .jobs import STREAM
+
+type Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
+"""Takes a label and a total, and yields a function to call with each amount of work done."""
 
 
 class Outcome(NamedTuple):

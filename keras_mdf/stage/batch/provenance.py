@@ -10,13 +10,13 @@ import struct
 import zlib
 from typing import IO, NamedTuple
 
+from ..video.names import MATROSKA_SEGMENT, MATROSKA_START
+
 MARK = re.compile(rb"keras-mdf ([0-9a-f]{32}) (?:([0-9a-f]{32}) )?([0-9a-f]{8})")
 MARK_BYTES = len("keras-mdf") + 1 + 32 + 1 + 32 + 1 + 8
 TAIL_BYTES = 128  # a mark lies within this much of its file's end
 PNG_START, PNG_END = b"\x89PNG\r\n\x1a\n", b"\0\0\0\0IEND\xaeB`\x82"
 JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
-MATROSKA_START = b"\x1a\x45\xdf\xa3"
-MATROSKA_SEGMENT = b"\x18\x53\x80\x67\x01"  # its id, and the byte that says 7 bytes of size follow
 
 
 class Mark(NamedTuple):

@@ -4,7 +4,7 @@ import hashlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -17,13 +17,11 @@ from ..images.subject import nothing_found
 from ..predictor import Predictor
 from ..support.files import sha256, write_bytes
 from ..support.parallel import cores, parallel_map, share_cores
+from .clip_jobs import run_clip
 from .earlier_outputs import Recipes, mark_of
 from .jobs import STREAM, Job, Request, guard, plan, planned_marks
-from .outcomes import BatchError, Outcome, attempt
+from .outcomes import BatchError, Outcome, Progress, attempt
 from .provenance import Mark, marked
-
-type Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
-"""Takes a label and a total, and yields a function to call with each amount of work done."""
 
 
 class Source(NamedTuple):
@@ -61,8 +59,6 @@ def run(
                 yield outcome
                 advance(1)
     for job in (job for job in jobs if job.is_clip):
-        from .clip_jobs import run_clip
-
         work = partial(run_clip, load(cores()), job, request, recipes, progress)
         yield attempt(job.name, work)
 

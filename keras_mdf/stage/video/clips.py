@@ -1,37 +1,157 @@
-"""The entry point for clips. It imports PyAV only when a clip is written."""
+"""One clip, from its file to its finished output. Importing this module needs PyAV."""
 
-from collections.abc import Callable
-from importlib.util import find_spec
+import tempfile
+import zlib
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
+from typing import IO, Any
 
-from ..errors import MDFError
-from ..images.finish import Finish
-from ..predictor import Predictor
+import numpy as np
+from numpy.typing import NDArray
+
+from ..images.colours import convert
+from ..images.finish import PICTURE_TYPES, Finish
+from ..images.metadata import Metadata
+from ..images.outputs import encode
+from ..images.photos import Photo, resize
+from ..images.pictures import finished_pixels
+from ..images.subject import Box, crop_box, nothing_found, subject_box
+from ..support.arrays import Floats, to_bytes
+from .animations import read_animation
+from .names import ANIMATION_SUFFIXES, clip_suffix, frame_name
+from .prefetch import prefetch
+from .reading import Clip, Frame, read_clip
+from .writing import Picture, write_video
+
+type PredictFrames = Callable[[Iterable[Photo]], Iterator[Floats]]
+type FrameWithMap = tuple[Frame, Floats]
 
 
 def write_clip(
-    predictor: Predictor,
-    clip: Path,
+    predict_frames: PredictFrames,
+    path: Path,
     output: Path,
     finish: Finish,
     on_frame: Callable[[int, int], object] | None = None,
 ) -> bool:
-    """Write a clip's maps, masks, cut-outs or overlays, and return whether anything was found.
+    """Write a clip's finished frames, and return whether a subject was found.
 
-    Args:
-        predictor: Its `predict_frames` gives the maps.
-        clip: A video or an animated picture. One that cannot be read raises an `MDFError`.
-        output: The file to make, or for a picture type, the folder of numbered frames. It is left
-            unfinished after an error, so callers pass a temporary path.
-        finish: As for a photo, but one crop box serves the whole clip.
-        on_frame: Called with the frames done, and about how many there are.
-
-    Example:
-        >>> with atomic(Path("out/clip.mp4")) as draft:
-        ...     write_clip(predictor, Path("clip.mov"), draft, Finish(background="blur"))
+    `output` is a file, or for a picture type a folder. It is left unfinished after an error.
+    `on_frame` gets the frames done and about how many there are. Decoding, predicting and
+    encoding each have a thread.
     """
-    if not find_spec("av"):
-        raise MDFError(f"{clip}: video needs the `video` extra (the av package)")
-    from .finishing import finish_clip
+    read = read_animation if path.suffix.lower() in ANIMATION_SUFFIXES else read_clip
+    clip, found = read(path), False
+    file_type = finish.type or clip_suffix(None, finish.transparent).removeprefix(".")
+    finish = replace(finish, type=file_type)
 
-    return finish_clip(predictor, clip, output, finish, on_frame)
+    def with_progress(mapped: Iterable[FrameWithMap]) -> Iterator[FrameWithMap]:
+        nonlocal found
+        for done, (frame, saliency) in enumerate(mapped, 1):
+            found = found or not nothing_found(saliency, finish)
+            yield frame, saliency
+            if on_frame:
+                on_frame(done, max(done, clip.count))
+
+    with ExitStack() as stack:
+        frames = stack.enter_context(prefetch(clip.frames()))
+        mapped = with_progress(stack.enter_context(prefetch(_with_maps(predict_frames, frames))))
+        box = None
+        if finish.crop:
+            # The box needs every map, so they wait on disk while it is found.
+            spool = stack.enter_context(tempfile.TemporaryFile(dir=output.parent))
+            box = _spool_maps(mapped, spool, finish)
+            mapped = _with_spooled_maps(stack.enter_context(prefetch(clip.frames())), spool)
+        pictures = (
+            Picture(finished_pixels(photo, saliency, finish, box), start, duration, photo.profile)
+            for (photo, start, duration), saliency in mapped
+        )
+        if file_type in PICTURE_TYPES:
+            _write_frames(output, file_type, pictures, clip)
+        else:
+            write_video(output, file_type, pictures, clip)
+    return found
+
+
+def _with_maps(predict_frames: PredictFrames, frames: Iterable[Frame]) -> Generator[FrameWithMap]:
+    waiting: deque[Frame] = deque()  # itertools.tee would hold dozens of frames at a time
+
+    def photos() -> Iterator[Photo]:
+        for frame in frames:
+            waiting.append(frame)
+            yield frame.photo
+
+    first = None
+    for saliency in predict_frames(photos()):
+        frame = waiting.popleft()
+        first = first or frame.photo
+        # Bars are added after predicting, or the model would take the picture for the subject.
+        yield _conformed(frame, first), _letterboxed(saliency, first.size)
+
+
+def _conformed(frame: Frame, first: Photo) -> Frame:
+    """Return the frame at the size of the clip's first, and in its colour profile."""
+    photo = frame.photo
+    if (photo.size, photo.profile) == (first.size, first.profile):
+        return frame
+    pixels = _letterboxed(convert(photo.pixels, photo.profile, first.profile), first.size)
+    alpha = None if photo.alpha is None else _letterboxed(photo.alpha, first.size)
+    return frame._replace(photo=Photo(pixels, alpha, first.profile))
+
+
+def _letterboxed(values: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
+    """Scale to fit (height, width) in the same proportions, and fill the rest with zeros."""
+    if values.shape[:2] == size:
+        return values
+    scale = min(size[0] / values.shape[0], size[1] / values.shape[1])
+    height, width = (max(1, round(side * scale)) for side in values.shape[:2])
+    top, left = (size[0] - height) // 2, (size[1] - width) // 2
+    boxed = np.zeros(size + values.shape[2:], values.dtype)
+    boxed[top : top + height, left : left + width] = resize(values, (height, width))
+    return boxed
+
+
+def _spool_maps(mapped: Iterable[FrameWithMap], spool: IO[bytes], finish: Finish) -> Box:
+    """Store the maps, and return the one box that holds the subject in all of them."""
+    subjects = set()
+    for _, saliency in mapped:
+        subjects.add(subject_box(saliency, finish))
+        packed = zlib.compress(to_bytes(saliency).data, 1)
+        spool.write(len(packed).to_bytes(4) + packed)
+    height, width = saliency.shape
+    box = crop_box(subjects, (height, width), finish)
+    if finish.type in PICTURE_TYPES:
+        return box
+    left, right = _even_span(box.left, box.right, width)
+    top, bottom = _even_span(box.top, box.bottom, height)
+    return Box(left, top, right, bottom)
+
+
+def _even_span(start: int, end: int, limit: int) -> tuple[int, int]:
+    """Widen an odd span by a pixel where there is room, as many players need even sides."""
+    if (end - start) % 2 == 0:
+        return start, end
+    return (start, end + 1) if end < limit else (max(start - 1, 0), end)
+
+
+def _with_spooled_maps(frames: Iterable[Frame], spool: IO[bytes]) -> Iterator[FrameWithMap]:
+    spool.seek(0)
+    first = None
+    for frame in frames:
+        first = first or frame.photo
+        levels = np.frombuffer(zlib.decompress(spool.read(int.from_bytes(spool.read(4)))), np.uint8)
+        yield _conformed(frame, first), levels.reshape(first.size) / np.float32(255)
+
+
+def _write_frames(folder: Path, file_type: str, pictures: Iterable[Picture], clip: Clip) -> None:
+    tags = clip.credits
+    metadata = Metadata(
+        author=tags.get("artist", tags.get("author", "")), copyright=tags.get("copyright", "")
+    )
+    folder.mkdir()
+    for number, picture in enumerate(pictures, 1):
+        content = encode(picture.pixels, file_type, picture.profile, metadata)
+        (folder / frame_name(number, file_type)).write_bytes(content)

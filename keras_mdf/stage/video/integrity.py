@@ -4,9 +4,9 @@ from pathlib import Path
 
 import av
 
-from ..batch.provenance import MATROSKA_SEGMENT, MATROSKA_START
 from ..errors import MDFError
 from .containers import is_mpeg_stream, opened, video_stream
+from .names import MATROSKA_SEGMENT, MATROSKA_START
 
 MAX_BLOCK_GAP = 1024  # bytes between one Matroska block and the next
 MAX_JOIN_DISTANCE = 2  # packets from the one flagged at a join to the next key frame

@@ -15,6 +15,8 @@ SUFFIXES = frozenset(
     | {".apng"}
 )
 ANIMATION_SUFFIXES = frozenset({".gif", ".webp", ".png", ".apng", ".avif"})
+MATROSKA_START = b"\x1a\x45\xdf\xa3"
+MATROSKA_SEGMENT = b"\x18\x53\x80\x67\x01"  # its id, and the byte that says 7 bytes of size follow
 
 
 def is_clip_name(name: str) -> bool:

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,12 @@ def test_frames_leave_a_photos_output_from_another_run():
     predict(save(Path("000050.png"), PHOTO), out="out/clip")
     with pytest.raises(MDFError, match=r"000050\.png: in the way"):
         predict("clip.mp4", out="out", type="png")
+
+
+def test_without_pyav_the_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "av", None)
+    line = "Error: clip.mp4: video needs the `video` extra (the av package)"
+    assert predict("clip.mp4", out="out") == (1, [line])
 
 
 def test_anothers_clip_is_not_replaced():

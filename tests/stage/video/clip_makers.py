@@ -106,7 +106,7 @@ def copy(path, file_type, change=lambda pixels: pixels):
 def finished(clip, **options):
     finish = Finish(**options)
     output = clip.with_name(f"out{clip_suffix(finish.type, finish.transparent)}")
-    assert write_clip(FindsRed(), clip, output, finish)
+    assert write_clip(FindsRed().predict_frames, clip, output, finish)
     return output
 
 

@@ -1,6 +1,5 @@
 """Each finish, from a clip's file to its output."""
 
-import sys
 import threading
 import weakref
 
@@ -87,7 +86,9 @@ def test_an_empty_clip_is_reported_and_keeps_its_size(tmp_path):
     clip = write(tmp_path / "clip.mp4", [np.full((32, 48, 3), BACKGROUND, np.uint8)] * 3)
     output, told = tmp_path / "out.mp4", []
     finish = Finish("mask", crop=True)
-    assert not write_clip(FindsRed(), clip, output, finish, lambda *counts: told.append(counts))
+    assert not write_clip(
+        FindsRed().predict_frames, clip, output, finish, lambda *counts: told.append(counts)
+    )
     assert pictures(output)[0].shape == (32, 48, 3)
     assert told == [(1, 3), (2, 3), (3, 3)]
 
@@ -106,7 +107,7 @@ def test_only_a_few_frames_are_held_at_once(tmp_path, crop):
             return super().predict_frames(map(noted, frames))
 
     clip = write(tmp_path / "clip.mp4", scenes() * 15)
-    write_clip(Watches(), clip, tmp_path / "out.mp4", Finish("map", crop=crop))
+    write_clip(Watches().predict_frames, clip, tmp_path / "out.mp4", Finish("map", crop=crop))
     assert len(held) == 90 and max(held) < 20
 
 
@@ -118,9 +119,3 @@ def test_damage_stops_every_thread(tmp_path):
     with pytest.raises(MDFError, match=r"clip\.mp4: the clip is damaged"):
         finished(clip)
     assert threading.active_count() == threads
-
-
-def test_without_pyav_the_extra_is_named(clip, monkeypatch):
-    monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(MDFError, match=r"clip\.mp4: video needs the `video` extra"):
-        finished(clip)
