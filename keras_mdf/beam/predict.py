@@ -44,6 +44,7 @@ from ..stage.support.files import is_url
 from ..stage.support.hardware import check_choices
 from ..stage.support.ownership import refuse_other_outputs, refuse_others
 from ..stage.support.parallel import parallel_map
+from ..stage.video.names import is_typescript
 from ..store.model_folder import locate
 from .files import delete, list_files, list_images, read_bytes, write_bytes
 
@@ -156,10 +157,15 @@ def _plan(request: Request) -> tuple[list[Job], list[str]]:
     for path in request.inputs:
         if is_source_name(name := PurePosixPath(path).name):
             names[path] = PurePath(name)
-        elif found := list_images(path, is_source_name):
-            names |= {file.path: name for name, file in found.items()}
-        else:
+            continue
+        found = {
+            file.path: name
+            for name, file in list_images(path, is_source_name).items()
+            if not is_typescript(file.path, FileSystems.open)
+        }
+        if not found:
             raise MDFError(f"{path}: no photos in this folder")
+        names |= found
     jobs = assign_outputs(names, request, FileSystems.join)
     if clash := {job.output for job in jobs} & set(names):
         raise MDFError(f"{min(clash)}: writing here would overwrite an input; write elsewhere")

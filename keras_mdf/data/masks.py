@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..stage.errors import name_some
-from ..stage.images.decoding import Encoded, decode
-from ..stage.images.deep import to_eight_bits
+from ..stage.images.decoding import Encoded
 from ..stage.support.arrays import Pixels
-from .paint import Colour, Paint, read_paint, stretched, without_profile
+from .paint import Colour, Paint, read_paint, stretched
 
 SALIENT_ABOVE = 128  # the field's threshold for graded and soft-edged masks
 VOID = 255
@@ -134,15 +133,6 @@ class Named(Convention):
 def read_mask(source: Encoded, name: str | None = None) -> Pixels:
     """Read one white-on-black mask. A data set's masks are read through their pairs."""
     return Graded().read(source, name).values
-
-
-def read_map(source: Encoded) -> Pixels:
-    """Read a saliency map, or a cut-out's alpha. Unlike a mask, it is never rescaled."""
-    image = decode(source)
-    if image.mode.startswith("I;16"):  # a photo's white is inferred, which would brighten a map
-        return to_eight_bits(np.asarray(image), white=65535)
-    photo = without_profile(image)
-    return np.ascontiguousarray(photo.pixels[..., 1]) if photo.alpha is None else photo.alpha
 
 
 def are_salient(names: Iterable[str]) -> str:

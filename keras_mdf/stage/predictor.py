@@ -1,7 +1,8 @@
 """What every predictor offers. `dense` and `regions` each hold one route from photo to map."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, overload
 
 from PIL import Image
 
@@ -21,16 +22,27 @@ class Predictor(ABC):
     """Turns photos into saliency maps. One predictor can serve many threads."""
 
     @abstractmethod
-    def predict(self, photo: PhotoSource) -> Floats:
+    def predict_photo(self, photo: Photo) -> Floats:
+        """Return the map of one decoded photo."""
+
+    @overload
+    def predict(self, photo: PhotoSource) -> Floats: ...
+    @overload
+    def predict(self, photo: Sequence[PhotoSource]) -> list[Floats]: ...
+    def predict(self, photo: Any) -> Floats | list[Floats]:
         """Return the photo's map: float32 (H, W), from 0 for background to 1 for salient.
 
         Args:
             photo: A path, an open file, a file's bytes, a PIL image, or an array of shape
-                (H, W), (H, W, 3) RGB or (H, W, 4) RGBA.
+                (H, W), (H, W, 3) RGB or (H, W, 4) RGBA. A list or a tuple of these gives a
+                list of maps.
 
         Example:
             >>> mask = keras_mdf.load().predict("photo.jpg") >= 0.5
         """
+        if isinstance(photo, list | tuple):
+            return [self.predict_photo(read_photo(one)) for one in photo]
+        return self.predict_photo(read_photo(photo))
 
     def cutout(
         self,
@@ -45,7 +57,7 @@ class Predictor(ABC):
         """Return the photo's subject, in sRGB: an RGBA image, or an RGB one on a background.
 
         Args:
-            photo: Whatever `predict` takes.
+            photo: One photo, as `predict` takes it.
             background: A colour ("white", "#f0f0f0" or a tuple), a picture, or "blur".
             crop: Whether to crop to the subject. If nothing is found, the size stays.
             margin: The room on each side of the subject, as a share of its longer side.

@@ -23,7 +23,13 @@ def locate(model: PathLike | None) -> Path:
     name = os.fspath(model)
     if os.path.isdir(name):
         return Path(name)
-    return SHIPPED.get("fast" if name == "shipped" else name, Path(name))
+    folder = SHIPPED.get("fast" if name == "shipped" else name, Path(name))
+    if not os.path.exists(folder):
+        raise MDFError(
+            f"{name}: not a model or a bundle (there is no such folder); "
+            f"the shipped models are {' and '.join(SHIPPED)}"
+        )
+    return folder
 
 
 def own_backbone_name(backbone: str) -> str:

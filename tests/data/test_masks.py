@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
-from keras_mdf.data.masks import SALIENT_ABOVE, read_map, read_mask
+from keras_mdf.data.masks import SALIENT_ABOVE, read_mask
 from keras_mdf.evaluation.metrics import score_map
 from tests.makers import blocks, encoded, stored_sideways
 
@@ -52,7 +52,3 @@ def test_every_form_gives_the_same_mask_and_scores(form):
 
 def test_a_graded_mask_keeps_its_grades():
     assert read_mask(encoded(ONES * 100)).max() == 100
-
-
-def test_a_nearly_black_map_is_not_taken_for_a_mask():
-    assert read_map(encoded(ONES)).max() == 1

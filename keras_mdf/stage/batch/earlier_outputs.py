@@ -13,10 +13,9 @@ from .provenance import Mark, read_mark
 
 def model_identity(manifest: Manifest, detail: int | None, precision: str) -> str:
     """Return a name that changes with anything about a model that changes its maps."""
-    settings = replace(
-        manifest.settings, detail=manifest.settings.detail if detail is None else detail
-    )
-    return fingerprint(replace(manifest, settings=settings), precision)
+    settings = manifest.settings if detail is None else replace(manifest.settings, detail=detail)
+    record = {"precision": manifest.record.get("precision")}  # the rest of it is only for people
+    return fingerprint(replace(manifest, settings=settings, record=record), precision)
 
 
 class Recipes:

@@ -16,7 +16,7 @@ from ..support.files import folded, is_url, sha256
 from ..support.listing import find_files
 from ..support.ownership import refuse_in_the_way, refuse_other_outputs, require_writable
 from ..support.parallel import parallel_map
-from ..video.names import clip_suffix, frame_files, is_clip, is_clip_name
+from ..video.names import clip_suffix, frame_files, is_clip, is_clip_name, is_typescript
 from .earlier_outputs import Recipes, is_prediction, mark_of
 from .provenance import Mark
 
@@ -171,6 +171,7 @@ def guard(jobs: Sequence[Job], request: Request, marks: Mapping[Job, Mark]) -> N
 def _sources_in(folder: Path, out: Path, unreadable: list[str]) -> list[Path]:
     problems = len(unreadable)
     found = find_files(folder, is_source_name, unreadable)
+    found = [path for path in found if not is_typescript(str(path))]
     if (real_out := Path(os.path.realpath(out))).is_relative_to(folder.resolve()):
         found = [
             path

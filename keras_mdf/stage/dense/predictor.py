@@ -23,8 +23,7 @@ class DensePredictor(Predictor):
     settings: Settings
     runner: Runner
 
-    def predict(self, photo: PhotoSource) -> Floats:
-        photo = read_photo(photo)
+    def predict_photo(self, photo: Photo) -> Floats:
         coarse = self.coarse_map(photo)
         return self._finish(coarse, self.look_closer(coarse, photo), photo)
 

@@ -91,18 +91,20 @@ def coded_profile(primaries: int, transfer: int) -> bytes | None:
     )
 
 
+def luminance(signal: Floats, transfer: int) -> Floats:
+    """Return candelas a square metre for a PQ or HLG signal from 0 to 1 (ITU-R BT.2100)."""
+    if transfer == HLG:
+        bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
+        return 1000 * np.where(signal <= 0.5, signal**2 / 3, bright) ** 1.2
+    root = signal ** (32 / 2523)
+    return 10000 * ((root - 107 / 128).clip(0) / (2413 / 128 - 299 / 16 * root)) ** (8192 / 1305)
+
+
 def _light(signal: Floats, transfer: int) -> Floats:
-    """Return linear light, 0 to 1. The HDR formulas are those of ITU-R BT.2100."""
+    """Return linear light, 0 to 1."""
     if transfer in GAMMAS:
         return signal ** GAMMAS[transfer]
-    if transfer == PQ:
-        power = signal ** (1 / 78.84375)
-        ratio = np.maximum(power - 0.8359375, 0) / (18.8515625 - 18.6875 * power)
-        candelas = 10000 * ratio ** (1 / 0.1593017578125)
-    elif transfer == HLG:
-        bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
-        candelas = 1000 * np.where(signal <= 0.5, signal**2 / 3, bright) ** 1.2
-    else:
+    if transfer not in (PQ, HLG):
         return np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
-    light = candelas / REFERENCE_WHITE
+    light = luminance(signal, transfer) / REFERENCE_WHITE
     return np.minimum(light, KNEE) + (1 - KNEE) * np.tanh(np.maximum(light - KNEE, 0) / (1 - KNEE))

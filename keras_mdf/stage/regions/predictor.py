@@ -21,8 +21,7 @@ class RegionPredictor(Predictor):
     fusion: Fusion
     runner: Runner
 
-    def predict(self, photo: PhotoSource) -> Floats:
-        photo = read_photo(photo)
+    def predict_photo(self, photo: Photo) -> Floats:
         return self.refine(self.coarse_map(photo), photo)
 
     def coarse_map(self, photo: Photo) -> Floats:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import MDFError
-from ..images.photos import PhotoSource, read_photo
+from ..images.photos import Photo
 from ..manifest import Manifest
 from ..predictor import Predictor, Runner
 from ..support.arrays import Floats, Pixels
@@ -24,8 +24,7 @@ class StandalonePredictor(Predictor):
 
     graph: Callable[[Pixels], Floats]
 
-    def predict(self, photo: PhotoSource) -> Floats:
-        photo = read_photo(photo)
+    def predict_photo(self, photo: Photo) -> Floats:
         saliency = self.graph(photo.to_srgb(photo.visible()))
         return saliency if photo.alpha is None else saliency * (photo.alpha / np.float32(255))
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ..images.colours import D65, HLG, PRIMARIES, REFERENCE_WHITE, SRGB_PRIMARIES
+from ..images.colours import D65, PRIMARIES, REFERENCE_WHITE, SRGB_PRIMARIES, luminance
 from ..support.arrays import Floats, Pixels, to_bytes
 
 PEAK = 1000  # candelas a square metre: HLG's nominal peak, and the usual one of PQ masters
@@ -27,21 +27,12 @@ def tone_map(pixels: NDArray[np.uint16], primaries: int, transfer: int) -> Pixel
 def _tables(transfer: int) -> tuple[NDArray[np.uint16], Pixels]:
     """Return lookup tables from the signal to tone-mapped linear light, and from that to sRGB."""
     ramp = np.linspace(0, 1, LEVELS)
-    light = np.minimum(_luminance(ramp, transfer), PEAK) / REFERENCE_WHITE
+    light = np.minimum(luminance(ramp, transfer), PEAK) / REFERENCE_WHITE
     # Above the knee, the extended Reinhard curve takes the peak to 1 and reference white to 0.75.
     over, peak = ((x - KNEE) / (1 - KNEE) for x in (light.clip(KNEE), PEAK / REFERENCE_WHITE))
     linear = np.minimum(light, KNEE) + (1 - KNEE) * over * (1 + over / peak**2) / (1 + over)
     srgb = np.where(ramp <= 0.0031308, 12.92 * ramp, 1.055 * ramp ** (1 / 2.4) - 0.055)
     return np.rint(linear * (LEVELS - 1)).astype(np.uint16), to_bytes(srgb.astype(np.float32))
-
-
-def _luminance(signal: Floats, transfer: int) -> Floats:
-    """Return candelas a square metre, by the formulas of ITU-R BT.2100."""
-    if transfer == HLG:
-        upper = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
-        return PEAK * np.where(signal <= 0.5, signal**2 / 3, upper) ** 1.2
-    root = signal ** (32 / 2523)
-    return 10000 * ((root - 107 / 128).clip(0) / (2413 / 128 - 299 / 16 * root)) ** (8192 / 1305)
 
 
 def _rgb_to_xyz(primaries: tuple[tuple[float, float], ...]) -> Floats:

@@ -1,8 +1,13 @@
 """Which files are clips, and what their outputs are called. Nothing here needs PyAV."""
 
+import io
 import os
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from ..errors import MDFError
 from ..images.decoding import is_animation, opened
@@ -38,6 +43,15 @@ def is_clip(path: str | os.PathLike[str]) -> bool:
             return is_animation(image)
     except MDFError:
         return False
+
+
+def is_typescript(path: str, open_file: Callable[[str], IO[bytes]] = io.FileIO) -> bool:
+    """Return whether a file has a transport stream's suffix, but holds text, as TypeScript does."""
+    if Path(path).suffix.lower() in (".ts", ".mts"):
+        with suppress(OSError), open_file(path) as file:
+            start = file.read(8192)
+            return b"\0" not in start or start.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+    return False
 
 
 def clip_suffix(file_type: str | None, transparent: bool) -> str:

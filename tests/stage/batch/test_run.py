@@ -32,7 +32,7 @@ class FindsRed(Predictor):
     def __init__(self, fault=None):
         self.fault = fault
 
-    def predict(self, photo):
+    def predict_photo(self, photo):
         pixels = read_photo(photo).pixels
         if self.fault and len(pixels) == 10:
             raise self.fault
@@ -240,6 +240,19 @@ def test_an_output_that_does_not_fit_is_refused(inputs, options, cause):
     with pytest.raises(MDFError, match=cause):
         predict(*inputs, **options)
     assert os.listdir() == ["cat.jpg"]
+
+
+@pytest.mark.parametrize("name", ["gallery.ts", "types.d.ts", "index.mts"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_typescript_in_a_folder_of_photos_is_no_clip(name, encoding):
+    Path(name).write_text("Gallery.show('café');\n", encoding)
+    assert predict(".", out="out") == (0, ["Wrote 1 of 1 to out"])
+
+
+def test_a_damaged_transport_stream_in_a_folder_is_still_named():
+    Path("clip.ts").write_bytes(bytes(4000))
+    status, lines = predict(".", out="out")
+    assert (status, lines[0].startswith("Error: clip.ts: ")) == (1, True)
 
 
 def test_a_photo_can_be_piped_in_and_out(monkeypatch):

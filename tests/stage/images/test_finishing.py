@@ -320,7 +320,7 @@ def test_turning_a_photo_swaps_its_dpi_and_drops_the_orientation():
 
 
 class FindsTheBlock(Predictor):
-    def predict(self, photo):
+    def predict_photo(self, photo):
         return block()
 
 

@@ -99,7 +99,7 @@ def test_an_unusual_file_reads_as_its_plain_copy(name):
 
 
 class FindsAll(Predictor):
-    def predict(self, photo):
+    def predict_photo(self, photo):
         photo = read_photo(photo)
         return np.ones(photo.size, np.float32) * (1 if photo.alpha is None else photo.alpha / 255)
 

@@ -36,7 +36,7 @@ def texture(seed, size):
 
 
 class FindsRed(Predictor):
-    def predict(self, photo):
+    def predict_photo(self, photo):
         pixels = read_photo(photo).pixels.astype(np.float32)
         return (pixels[..., 0] > pixels[..., 2] + 30).astype(np.float32)
 
