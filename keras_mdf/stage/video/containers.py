@@ -13,15 +13,20 @@ from ..errors import MDFError
 
 # Only these demuxers may run. A playlist renamed to .mp4 would make FFmpeg open what it lists.
 FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,mxf,dv,flv,gif"
+FULL_SCAN = {"probesize": str(2**60), "analyzeduration": str(2**60), "fflags": "+nobuffer"}
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[InputContainer]:
-    """Yield the file with its header read. A failure to read it becomes an `MDFError`."""
+def opened(path: Path, scan: bool = False) -> Iterator[InputContainer]:
+    """Yield the file with its header read. A failure to read it becomes an `MDFError`.
+
+    `scan` reads a whole MPEG stream first, to find the tracks that only a later recording has.
+    """
     try:
-        options = {"format_whitelist": FORMATS}
+        options = {"format_whitelist": FORMATS} | (FULL_SCAN if scan else {})
         if _is_transport_stream(path):  # for any other format, PyAV would warn of this option
             options["merge_pmt_versions"] = "1"  # joined recordings may renumber their streams
+            options |= {"scan_all_pmts": "1"} if scan else {}
         # An absolute path is never taken for a URL, even with a colon in its name.
         container = av.open(os.path.abspath(path), "r", container_options=options)
     except (av.FFmpegError, OSError) as error:

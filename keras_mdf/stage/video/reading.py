@@ -1,7 +1,7 @@
 """A clip's frames as a player shows them: upright, in RGB, each with its time."""
 
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from fractions import Fraction
@@ -19,7 +19,7 @@ from ..support.parallel import cores
 from .containers import is_mpeg_stream, opened, video_stream
 from .display import COLOUR_TAGS, UNSPECIFIED, Colour, displayed, frame_format, output_colour
 from .integrity import count_frames
-from .timeline import clock_offsets, retimed, start_in_order
+from .timeline import Timeline, read_timeline, start_in_order
 
 CREDITS = ("artist", "author", "copyright")
 
@@ -49,9 +49,8 @@ class Clip:
     colour: Colour
     """The colour tags for a video that is made of `frames`."""
     credits: dict[str, str]
-    has_sound: bool = False
-    offsets: Sequence[Fraction] = (Fraction(0),)
-    """The seconds that are added to the timestamps of each recording in the file."""
+    timeline: Timeline | None = None
+    """None for an animation, which has no sound and one recording."""
 
     def frames(self) -> Generator[Frame]:
         """Decode the clip from its start. The size may change. Damage raises an `MDFError`."""
@@ -68,7 +67,7 @@ class Clip:
         """Yield the decoded frames, and append the (start, duration) of each to `times`."""
         default_duration = max(1, round(1 / (self.rate * self.time_base)))
         time = None
-        for frame in _decode(container, stream, self.path, self.offsets):
+        for frame in _decode(container, stream, self.path, self.timeline or Timeline()):
             stamp = frame.best_effort_timestamp
             if container.format.name == "avi":  # AVI has no presentation timestamps
                 stamp = None if frame.dts is None else frame.dts - stream.cctx.reorder_depth
@@ -79,10 +78,10 @@ class Clip:
 
 def read_clip(path: Path) -> Clip:
     """Open a video file, or raise an `MDFError` that says why it cannot be read."""
-    count, offsets = count_frames(path), clock_offsets(path)
+    count, timeline = count_frames(path), read_timeline(path)
     with opened(path) as container:
         stream = video_stream(container, path)
-        with closing(_decode(container, stream, path, offsets)) as frames:
+        with closing(_decode(container, stream, path, timeline)) as frames:
             first = next(frames, None)
         if first is None:
             raise MDFError(f"{path}: the clip is damaged (no frame can be decoded)")
@@ -95,13 +94,12 @@ def read_clip(path: Path) -> Clip:
             (stream.guessed_rate or stream.average_rate or Fraction(25)) * 1,
             output_colour(first),
             {key: tags[key] for key in CREDITS if key in tags},
-            bool(container.streams.audio),
-            offsets,
+            timeline,
         )
 
 
 def _decode(
-    container: InputContainer, stream: av.VideoStream, path: Path, offsets: Sequence[Fraction]
+    container: InputContainer, stream: av.VideoStream, path: Path, timeline: Timeline
 ) -> Generator[av.VideoFrame]:
     decoder = stream.cctx
     # Decoding overwrites the container's colour tags, which the frames may not repeat.
@@ -117,11 +115,13 @@ def _decode(
     packets = dropwhile(lambda p: p.size and not p.is_keyframe, container.demux(stream))
 
     def frames() -> Iterator[av.VideoFrame]:
-        for packet, starts_recording in retimed(packets, offsets):
-            if starts_recording and packet.is_keyframe:
+        previous = 0
+        for recording, packet in timeline.retimed(packets):
+            if recording > previous and packet.is_keyframe:
                 # At a new size, the MPEG-2 decoder would drop the frame that it still holds.
                 yield from decoder.decode(None)
                 decoder.flush_buffers()
+            previous = recording
             yield from decoder.decode(packet)
 
     for number, frame in enumerate(frames(), 1):

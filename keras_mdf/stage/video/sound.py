@@ -12,7 +12,7 @@ from av.container import OutputContainer
 
 from .containers import is_mpeg_stream, opened
 from .reading import Clip
-from .timeline import MAX_SOUND_LAG, retimed, start_in_order
+from .timeline import MAX_SOUND_LAG, Timeline, start_in_order
 
 # What players expect in each type of file. Other sound is converted to the first.
 CODECS = {
@@ -24,11 +24,15 @@ MIN_MP3_RATE = 16_000  # MP4 allows no lower one
 MAX_BROKEN_PACKETS = 2  # a recording may start and end within a packet
 LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}  # any other is mixed down to stereo
 SAMPLE_RATE, BIT_RATE_PER_CHANNEL = 48_000, 96_000
+MAX_SILENCE = 3600 * SAMPLE_RATE  # so that a wild timestamp cannot cost days of encoding
 
 
 class Format(NamedTuple):
     channels: int
     sample_rate: int
+
+
+GAP = Format(0, 0)  # a stretch with no sound. Many players skip one, so it is filled with silence.
 
 
 class Sound:
@@ -38,9 +42,9 @@ class Sound:
         self._output, self._codecs = output, CODECS[file_type]
         self._tracks: dict[int, av.AudioStream] = {}
         self._encoders: dict[int, Encoder] = {}
-        if clip.has_sound:
-            formats = _track_formats(clip.path)
-            with opened(clip.path) as container:
+        if clip.timeline:
+            formats = _track_formats(clip.path, clip.timeline)
+            with opened(clip.path, scan=bool(clip.timeline.joins)) as container:
                 for source in container.streams.audio:
                     if source.index in formats:
                         self._add(source, formats[source.index])
@@ -75,12 +79,12 @@ class Sound:
         self._tracks[source.index] = track
 
     def _read(self, clip: Clip) -> Generator[av.Packet]:
-        if not self._tracks:
+        if not (self._tracks and clip.timeline):
             return
-        with opened(clip.path) as container:
+        with opened(clip.path, scan=bool(clip.timeline.joins)) as container:
             previous = dict[int, tuple[int, int]]()
             packets = container.demux(*(container.streams[index] for index in self._tracks))
-            for packet, _ in retimed(packets, clip.offsets):
+            for _, packet in clip.timeline.retimed(packets):
                 index = packet.stream_index
                 if index in self._encoders:
                     yield from self._encoders[index].convert(packet)
@@ -106,9 +110,10 @@ class Encoder:
             stamp = round((samples.time or 0) * SAMPLE_RATE)
             # Samples follow each other, except over a gap. A packet with no position in the file
             # shows no gap, as FFmpeg estimated its timestamp at the track's first sample rate.
-            if self._next_sample is None or (
-                packet.pos is not None and stamp - self._next_sample > MAX_SOUND_LAG * SAMPLE_RATE
-            ):
+            if self._next_sample is None:
+                self._next_sample = stamp
+            elif packet.pos is not None and stamp - self._next_sample > MAX_SOUND_LAG * SAMPLE_RATE:
+                yield from self._silence(self._next_sample, stamp)
                 self._next_sample = stamp
             input_format = samples.format.name, samples.layout.name, samples.sample_rate
             if input_format != self._input_format:
@@ -119,6 +124,16 @@ class Encoder:
         if not packet.size:
             yield from self._encode(None)
             yield from self._track.encode(None)
+
+    def _silence(self, start: int, end: int) -> Iterator[av.Packet]:
+        codec = self._track.cctx
+        for first in range(start, min(end, start + MAX_SILENCE), SAMPLE_RATE):
+            frame = av.AudioFrame(codec.format, codec.layout, min(SAMPLE_RATE, end - first))
+            frame.sample_rate, frame.time_base = SAMPLE_RATE, Fraction(1, SAMPLE_RATE)
+            frame.pts = first
+            for plane in frame.planes:
+                plane.update(bytes(plane.buffer_size))
+            yield from self._track.encode(frame)
 
     def _decode(self, packet: av.Packet) -> list[av.AudioFrame]:
         try:
@@ -141,18 +156,23 @@ def _stated_format(track: av.AudioStream) -> Format:
     return Format(track.cctx.channels, track.cctx.sample_rate)
 
 
-def _track_formats(path: Path) -> dict[int, set[Format]]:
+def _track_formats(path: Path, timeline: Timeline) -> dict[int, set[Format]]:
     """Return the formats that each sound track goes through, by the track's index."""
-    with opened(path) as container:
+    with opened(path, scan=bool(timeline.joins)) as container:
         # A track with no decoder, such as an iPhone's spatial audio, repeats an ordinary one.
         tracks = [track for track in container.streams.audio if track.cctx]
         if not tracks or not is_mpeg_stream(container):
             return {track.index: {_stated_format(track)} for track in tracks}
-        formats = defaultdict[int, set[Format]](set)
-        for packet in container.demux(*tracks):
+        formats, ends = defaultdict[int, set[Format]](set), dict[int, int]()
+        for _, packet in timeline.retimed(container.demux(*tracks)):
+            if packet.pts is not None:
+                late = packet.pts - ends.get(packet.stream_index, packet.pts)
+                if packet.pos is not None and packet.time_base * late > MAX_SOUND_LAG:
+                    formats[packet.stream_index].add(GAP)
+                ends[packet.stream_index] = packet.pts + (packet.duration or 0)
             with suppress(av.InvalidDataError):  # a copy can keep broken packets
                 formats[packet.stream_index] |= {
                     Format(samples.layout.nb_channels, samples.sample_rate)
                     for samples in cast(list[av.AudioFrame], packet.decode())
                 }
-        return {index: found for index, found in formats.items() if found}
+        return {index: found for index, found in formats.items() if found - {GAP}}

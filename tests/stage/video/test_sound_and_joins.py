@@ -99,6 +99,43 @@ def test_joined_recordings_keep_every_frame_in_sync(tmp_path, first, second, fil
     np.testing.assert_allclose(beep_starts(output)[0], [0.1, times[25] - times[0] + 0.1], atol=0.05)
 
 
+@pytest.mark.parametrize("file_type", ["mp4", "webm"])
+@pytest.mark.parametrize("clocks", [(0, 0, 0), (0, 3600, 5)])
+@pytest.mark.parametrize("sounds", ["x-x", "-xx", "xx-", "--x"])
+def test_sound_stays_in_sync_around_a_silent_recording(tmp_path, sounds, clocks, file_type):
+    parts = [
+        recording(sound=STEREO if sound == "x" else None, output_ts_offset=str(clock))
+        for sound, clock in zip(sounds, clocks, strict=True)
+    ]
+    output = copy(join(tmp_path / "a.ts", *parts), file_type)
+    times = np.array([frame.time for frame in played(output)])
+    assert len(times) == 75 and np.diff(times).max() < 0.081
+    expected = [times[25 * n] - times[0] + 0.1 for n, sound in enumerate(sounds) if sound == "x"]
+    np.testing.assert_allclose(beep_starts(output)[0], expected, atol=0.05)
+    # `heard` plays the samples one after another, as players that ignore timestamps do.
+    assert heard(output)[1] == pytest.approx(expected[-1] + 0.9, abs=0.06)
+
+
+def test_sound_is_found_far_from_both_ends_of_a_file(tmp_path):
+    noise = list(np.random.default_rng(0).integers(0, 256, (200, 64, 96, 3), np.uint8))
+    silent = noise, {"options": {"crf": "8", "preset": "ultrafast"}}
+    output = copy(join(tmp_path / "a.ts", silent, recording(), silent), "mp4")
+    np.testing.assert_allclose(beep_starts(output)[0], [8.1], atol=0.05)
+
+
+def test_a_recordings_sound_may_be_stored_before_its_picture(tmp_path):
+    def sound_first(frames, how):
+        content = write(tmp_path / "part.ts", frames, **how).read_bytes()
+        packets = [content[start : start + 188] for start in range(0, len(content), 188)]
+        sound = [n for n, packet in enumerate(packets) if packet[1:3] == b"\x41\x01"]
+        moved = [n for n in range(sound[1]) if packets[n][2] == 1 and packets[n][1] % 32 == 1]
+        order = dict.fromkeys([0, 1, 2, *moved, *range(len(packets))])  # three tables come first
+        return b"".join(packets[n] for n in order)
+
+    (clip := tmp_path / "a.ts").write_bytes(2 * sound_first(*recording()))
+    np.testing.assert_allclose(beep_starts(copy(clip, "webm"))[0], [0.1, 1.1], atol=0.05)
+
+
 def test_sound_does_not_drift_over_many_joins(tmp_path):
     output = copy(join(tmp_path / "a.mts", *[recording(10)] * 12), "webm")
     times = np.array([frame.time for frame in played(output)])
