@@ -27,12 +27,12 @@ def write_bytes(path: str, content: bytes) -> None:
     with FileSystems.create(draft, compression_type=CompressionTypes.UNCOMPRESSED) as file:
         file.write(content)
     if FileSystems.get_scheme(path) == "hdfs" and FileSystems.exists(path):
-        delete(path)  # HDFS renames over no file
+        delete(path)  # HDFS cannot rename onto a file
     FileSystems.rename([draft], [path])
 
 
 def delete(path: str) -> None:
-    is_pattern = isinstance(FileSystems.get_filesystem(path), LocalFileSystem)  # there alone
+    is_pattern = isinstance(FileSystems.get_filesystem(path), LocalFileSystem)  # only it expands *
     FileSystems.delete([glob.escape(path) if is_pattern else path])
 
 

@@ -19,7 +19,7 @@ from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from ..runtime.loading import load
-from ..stage.batch.earlier_outputs import Recipes, mark_of, model_identity
+from ..stage.batch.earlier_outputs import Recipes, model_identity, provenance_of
 from ..stage.batch.jobs import (
     STREAM,
     Job,
@@ -28,10 +28,10 @@ from ..stage.batch.jobs import (
     guard,
     is_source_name,
     plan,
-    planned_marks,
+    planned_provenance,
 )
 from ..stage.batch.outcomes import BatchError, Outcome, attempt
-from ..stage.batch.provenance import Mark, read_mark
+from ..stage.batch.provenance import Provenance, read_provenance
 from ..stage.batch.run import make_picture
 from ..stage.errors import MDFError
 from ..stage.images.decoding import is_image_name
@@ -48,7 +48,7 @@ from ..stage.video.names import is_typescript
 from ..store.model_folder import locate
 from .files import delete, list_files, list_images, read_bytes, write_bytes
 
-READERS = 16  # threads that read the marks of remote files
+READERS = 16  # threads that read the provenance of remote files
 _LOADING = Lock()
 
 
@@ -58,20 +58,20 @@ def predict_on_beam(
     """Write a picture for each photo, and yield each one's outcome once all are done."""
     if STREAM in (*request.inputs, request.out):
         raise MDFError("Beam's workers have no standard input or output; name files")
-    # What is wrong with the options fails here, and not on every worker.
+    # Bad options are refused here, and not on every worker.
     check_choices(load_options["device"], load_options["precision"])
     if server := load_options["server"]:
         Address.parse(server)
     if model and os.path.isdir(model):  # a shipped model lies elsewhere on each worker
-        model = _anywhere(model)
+        model = _absolute(model)
     identity = model_identity(_manifest(model), load_options["detail"], load_options["precision"])
     jobs, problems = _plan(request)
     problems += [f"{job.name}: Beam takes photos, not clips" for job in jobs if job.is_clip]
     jobs = [job for job in jobs if not job.is_clip]
     recipes = Recipes(identity, (job.finish for job in jobs))
     if not is_url(request.out):
-        guard(jobs, request, planned_marks(jobs, request, recipes))
-    earlier = _earlier_marks(jobs, request)
+        guard(jobs, request, planned_provenance(jobs, request, recipes))
+    earlier = _earlier_provenance(jobs, request)
     yield from (Outcome("failed", f"Error: {line}") for line in problems)
     if not jobs:
         return
@@ -79,9 +79,9 @@ def predict_on_beam(
     worker = PredictPhoto(
         model, load_options, replace(request, inputs=(), finish=jobs[0].finish), recipes
     )
-    tasks = [(_anywhere(job.source), _anywhere(job.output), earlier.get(job)) for job in jobs]
+    tasks = [(_absolute(job.source), _absolute(job.output), earlier.get(job)) for job in jobs]
     folder = request.out if jobs[0].output != request.out else FileSystems.split(tasks[0][1])[0]
-    results = FileSystems.join(_anywhere(folder), f".outcomes-{secrets.token_hex(6)}")
+    results = FileSystems.join(_absolute(folder), f".outcomes-{secrets.token_hex(6)}")
     with beam.Pipeline(options=options) as pipeline:
         _ = (
             pipeline
@@ -97,7 +97,7 @@ def predict_on_beam(
 
 
 class PredictPhoto(beam.DoFn):
-    """Takes a photo's path, its output's, and the mark that is there if any. Yields the outcome."""
+    """Takes (photo's path, output's path, provenance of any file there), and yields an outcome."""
 
     def __init__(
         self, model: str | None, load_options: dict[str, Any], request: Request, recipes: Recipes
@@ -110,23 +110,23 @@ class PredictPhoto(beam.DoFn):
         with _LOADING:
             self.predictor = _worker_predictor(self.model, **self.load_options)
 
-    def process(self, task: tuple[str, str, Mark | None]) -> Iterator[tuple[str, str]]:
+    def process(self, task: tuple[str, str, Provenance | None]) -> Iterator[tuple[str, str]]:
         try:
             state, line = attempt(task[0], partial(self._write, *task))
         except BatchError as error:  # Beam would try again, and then print a worker's traceback
             state, line = "failed", f"Error: {task[0]}: {error}"
         yield state, line
 
-    def _write(self, source: str, output: str, earlier: Mark | None) -> bool | None:
+    def _write(self, source: str, output: str, earlier: Provenance | None) -> bool | None:
         content, request = read_bytes(source), self.request
-        mark = self.recipes.mark(request.finish, hashlib.sha256(content).hexdigest())
-        if request.skip_existing and earlier == mark:
+        provenance = self.recipes.provenance(request.finish, hashlib.sha256(content).hexdigest())
+        if request.skip_existing and earlier == provenance:
             return None
         # A remote photo is compared only here, so that no other machine has to download it.
-        if earlier and not (request.overwrite or mark.may_replace(earlier)):
+        if earlier and not (request.overwrite or provenance.may_replace(earlier)):
             refuse_other_outputs([output])
         photo = read_photo(content, source)
-        picture, found = make_picture(self.predictor, photo, request.finish, mark)
+        picture, found = make_picture(self.predictor, photo, request.finish, provenance)
         write_bytes(output, picture)
         return found
 
@@ -172,25 +172,25 @@ def _plan(request: Request) -> tuple[list[Job], list[str]]:
     return jobs, []
 
 
-def _earlier_marks(jobs: Sequence[Job], request: Request) -> dict[Job, Mark | None]:
-    """Return the marks of the files at the outputs, and refuse remote ones that have none."""
+def _earlier_provenance(jobs: Sequence[Job], request: Request) -> dict[Job, Provenance | None]:
+    """Return the provenance of the files at the outputs, and refuse remote ones that have none."""
     if not is_url(request.out):
-        return {job: mark_of(Path(job.output)) for job in jobs}
+        return {job: provenance_of(Path(job.output)) for job in jobs}
     if is_image_name(PurePosixPath(request.out).name) and FileSystems.exists(request.out):
         there = {request.out}
     else:
         there = {file.path for file in list_files(request.out).values()}
     taken = [job for job in jobs if job.output in there]
-    marks = dict(zip(taken, parallel_map(_remote_mark, taken, READERS), strict=True))
+    earlier = dict(zip(taken, parallel_map(_remote_provenance, taken, READERS), strict=True))
     if not request.overwrite:
-        refuse_others([job.output for job in taken if marks[job] is None], "--overwrite")
-    return marks
+        refuse_others([job.output for job in taken if earlier[job] is None], "--overwrite")
+    return earlier
 
 
-def _remote_mark(job: Job) -> Mark | None:
-    return read_mark(io.BytesIO(read_bytes(job.output)))
+def _remote_provenance(job: Job) -> Provenance | None:
+    return read_provenance(io.BytesIO(read_bytes(job.output)))
 
 
-def _anywhere(path: str) -> str:
+def _absolute(path: str) -> str:
     """Return a path that does not depend on a worker's working folder."""
     return path if is_url(path) else str(Path(path).absolute())

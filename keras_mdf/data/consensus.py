@@ -21,20 +21,20 @@ TABLE_FILE = "consistency.csv"
 
 
 def consistency(votes: np.ndarray) -> float:
-    """Return the pixels that all marked over those that any did. `votes` is (people, H, W)."""
+    """Return the intersection over the union of all masks. `votes` is (people, H, W)."""
     anyone = np.count_nonzero(votes.any(axis=0))
     return np.count_nonzero(votes.all(axis=0)) / anyone if anyone else 1.0
 
 
 def majority(votes: np.ndarray) -> np.ndarray:
-    """Return where more than half marked. A tie is background."""
+    """Return the pixels that are salient in more than half of the masks. A tie is background."""
     return 2 * votes.sum(axis=0) > len(votes)
 
 
 def write_consensus(
     folders: Sequence[Path],
     out: Path,
-    least: float = MIN_CONSISTENCY,
+    min_consistency: float = MIN_CONSISTENCY,
     overwrite: bool = False,
     salient: Salient = None,
 ) -> list[dict[str, Any]]:
@@ -73,12 +73,16 @@ def write_consensus(
             if mask.shape != votes[0].shape:
                 raise MDFError(f"{masks[name]}: its size differs from that of {people[0][name]}")
         agreement = consistency(np.stack(votes))
-        if agreement >= least:
+        if agreement >= min_consistency:
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / f"{name}.png").write_bytes(
                 encode_png(majority(np.stack(votes)) * np.uint8(255))
             )
-        return {"name": name, "consistency": round(agreement, 4), "kept": agreement >= least}
+        return {
+            "name": name,
+            "consistency": round(agreement, 4),
+            "kept": agreement >= min_consistency,
+        }
 
     with output.writing(outdated=lambda name: True) as draft:
         rows = list(track(parallel_map(vote, names), "Voting", len(names)))

@@ -87,11 +87,11 @@ def decide(
         raise refusal("nearly every mask is empty")
     if declared or (isinstance(convention, Ids) and classes):  # the class list names the background
         return convention
-    marked = [
+    foreground = [
         (values > SALIENT_ABOVE) | (False if void is None else void) for values, void in sample
     ]
-    on_border = np.mean([border_of(area).mean() for area in marked])
-    if on_border > max(MAX_BORDER_SHARE, np.mean([area.mean() for area in marked])):
+    on_border = np.mean([border_of(area).mean() for area in foreground])
+    if on_border > max(MAX_BORDER_SHARE, np.mean([area.mean() for area in foreground])):
         raise refusal("the masks look inverted, as the marked part surrounds the rest")
     return convention
 
@@ -116,7 +116,7 @@ def _has_object(convention: Convention, mask: Path, read: Callable[[Path], Paint
 
 def _declared(found: Survey, classes: Mapping[str, Class]) -> Colours | None:
     """A label map gives the colour of the background, and maybe of void."""
-    if found.soft or not found.most(_is_rgb):
+    if found.soft or not found.mostly(_is_rgb):
         return None
     colours = {name: item.colour for name, item in classes.items() if item.colour}
     if not (background := [colours[name] for name in colours if folded(name) in BACKGROUND_NAMES]):
@@ -131,7 +131,7 @@ def _is_rgb(paint: Paint) -> bool:
 
 
 def _of_colours(found: Survey) -> Colours | None:
-    """The background is black, or else the colour that both surrounds and outweighs the rest."""
+    """The background is black, or else the colour that both fills the border and is commonest."""
 
     def near(shares: Mapping[int, float], colour: Colour) -> float:
         reach = MIN_TINT // 2 if found.soft else 0
@@ -154,7 +154,7 @@ def _of_colours(found: Survey) -> Colours | None:
 
 
 def _of_greys(found: Survey) -> Convention | None:
-    if found.most(lambda paint: paint.transparent):
+    if found.mostly(lambda paint: paint.transparent):
         return Graded(transparent=True)
     values = tuple(sorted(value for value in found.shares if value not in (0, VOID)))
     if not values:
@@ -173,7 +173,7 @@ def _of_greys(found: Survey) -> Convention | None:
         return None
     if max(found.shares) <= SALIENT_ABOVE or values[-1] > VOID:
         return Ids(False, tuple(sorted(set(found.shares) - {0})))
-    has_palette = found.most(lambda paint: paint.indices is not None)
+    has_palette = found.mostly(lambda paint: paint.indices is not None)
     if not has_palette and _is_graded(found, solid):
         return Graded()
     if not (has_palette or values[-1] < 2 * FAINT or _start_low(solid)):
@@ -217,7 +217,7 @@ def _are_votes(found: Survey, solid: Collection[int]) -> bool:
         return bool(np.abs(votes - votes.round()).max() * 255 / people < 1 + found.soft)
 
     if len(solid) > 12 and not _start_low(solid):  # each mask may be scaled to its own maximum
-        return found.most(lambda paint: paint.grey.max() == 255)
+        return found.mostly(lambda paint: paint.grey.max() == 255)
     if any(map(fit, (2, 3, 4, 5))):  # more likely a few class ids, scaled up to be visible
         return False
     return fit(12) or (len(solid) > 4 and any(map(fit, range(7, 17))))
@@ -226,7 +226,7 @@ def _are_votes(found: Survey, solid: Collection[int]) -> bool:
 def _named(
     words: Sequence[str], found: Survey, classes: Mapping[str, Class], unnamed: Convention | None
 ) -> Named:
-    has_ids = not found.coloured or found.most(lambda paint: paint.indices is not None)
+    has_ids = not found.coloured or found.mostly(lambda paint: paint.indices is not None)
     if not has_ids and len(words) == 3 and all(map(str.isdecimal, words)):
         words = [f"rgb({','.join(words)})"]
     by_name = {folded(name): item for name, item in classes.items()}
@@ -234,7 +234,7 @@ def _named(
     numbers, colours = [], []
     for word in words:
         if item := by_name.get(folded(word)):
-            if item.colour and found.most(_is_rgb):
+            if item.colour and found.mostly(_is_rgb):
                 colours.append(item.colour)
             else:
                 numbers.append(range(item.id, item.id + 1))

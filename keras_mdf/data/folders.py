@@ -44,7 +44,7 @@ class DataSet:
         return replace(self, splits=splits, missing=[*faulty.values(), *self.missing])
 
     def split(self, name: str) -> list[Pair]:
-        """Return a split. A data set that has none serves as any."""
+        """Return a split. A data set without splits returns all of its pairs."""
         key = SPLIT_NAMES.get(name, name)
         if WHOLE in self.splits or key == WHOLE:
             return [pair for pairs in self.splits.values() for pair in pairs]

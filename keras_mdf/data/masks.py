@@ -74,10 +74,10 @@ class Ids(Convention):
     seen: tuple[int, ...] = field(repr=False)
 
     def apply(self, paint: Paint) -> Mask:
-        marked, void = paint.grey != 0, paint.grey == VOID
-        if not self.void and np.array_equal(marked, void):  # a 0/255 file among the others
-            return Mask.of(marked)
-        return Mask.of(marked, void if self.void or max(self.seen) < VOID else None)
+        foreground, void = paint.grey != 0, paint.grey == VOID
+        if not self.void and np.array_equal(foreground, void):  # a 0/255 file among the others
+            return Mask.of(foreground)
+        return Mask.of(foreground, void if self.void or max(self.seen) < VOID else None)
 
     def __str__(self) -> str:
         ids = "class ids" if len(self.seen) > 1 else "class id"

@@ -23,7 +23,7 @@ WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 WORD_ENDING = re.compile(r"(set|data|dataset|list|annot|images?|imgs?|masks?|labels?)$")
 ABBREVIATIONS = {"TR": "train", "TE": "test"}  # as in DUTS-TR
 UPLOAD_FOLDER = re.compile(r"^(.*/)?data/upload/(\d+/)?")
-UPLOAD_PREFIX = re.compile(r"^((?!20\d\d[01]\d[0-3]\d)[0-9a-f]{8}(-|__))+")  # a date is none
+UPLOAD_PREFIX = re.compile(r"^((?!20\d\d[01]\d[0-3]\d)[0-9a-f]{8}(-|__))+")  # but not a date
 
 
 @lru_cache(maxsize=4096)
@@ -59,12 +59,12 @@ class Index:
         self.folders: dict[Path, list[str]] = {}
         for path in files:
             self.by_stem[folded(path.stem)].append(path)
-            self.folders[path] = _telling(map(folded, parts_within(path, folder)[:-1]))
+            self.folders[path] = _without_generic(map(folded, parts_within(path, folder)[:-1]))
         self.present = {folders[-1] for folders in self.folders.values() if folders}
         self.listed: set[str] = set()
 
     def listing(self, names: Iterable[str]) -> Index:
-        """Return an index for finding these names, in which none takes another folder's file."""
+        """Return an index in which none of these names matches a file in another name's folder."""
         index = copy(self)
         index.listed = {folder for name in names for folder in _parse(name)[0][-1:]}
         return index
@@ -108,7 +108,7 @@ class Index:
 def _parse(name: str) -> tuple[list[str], str]:
     """Return a written path's folders and its file name."""
     *folders, last = UPLOAD_FOLDER.sub("", folded(name).strip().replace("\\", "/")).split("/")
-    return _telling(folders), last
+    return _without_generic(folders), last
 
 
 def _named(by_stem: dict[str, list[Path]], name: str) -> list[Path]:
@@ -116,7 +116,7 @@ def _named(by_stem: dict[str, list[Path]], name: str) -> list[Path]:
     return by_stem.get(stem) or by_stem.get(name, [])
 
 
-def _telling(folders: Iterable[str]) -> list[str]:
+def _without_generic(folders: Iterable[str]) -> list[str]:
     """Drop the folders that differ between a photo and its labels."""
     generic = ("", ".", "..", "images", "jpegimages", "labels", "masks", "annotations")
     return [folder for folder in folders if folder not in generic]

@@ -1,4 +1,4 @@
-"""Generated scenes: textured shapes on a textured background, and grounds with nothing on them."""
+"""Generated scenes: textured shapes on a textured background, and empty backgrounds."""
 
 from pathlib import Path
 

@@ -65,7 +65,7 @@ def _side_by_side(pair: Pair) -> tuple[Pixels, float]:
     height, width = (max(1, side * SIDE // max(photo.size)) for side in photo.size)
     pixels, salient = photo.at_size((height, width)), mask.values > SALIENT_ABOVE
     tinted = 0.45 * pixels
-    for marked, tint in ((salient, TINT), (mask.void, VOID_TINT)):
-        if marked is not None:
-            tinted += 0.55 * resize(marked.astype(np.float32), (height, width))[..., None] * tint
+    for area, tint in ((salient, TINT), (mask.void, VOID_TINT)):
+        if area is not None:
+            tinted += 0.55 * resize(area.astype(np.float32), (height, width))[..., None] * tint
     return np.hstack([pixels, tinted.clip(0, 255).astype(np.uint8)]), float(salient.mean())

@@ -54,7 +54,7 @@ class DataSource:
         photos: bool = True,
         blank_allowed: bool = False,
     ) -> DataSet:
-        """Return the data set as it lies, and say how it was read. See `read_folder`.
+        """Return the data set, unchecked, and say how it was read. See `read_folder`.
 
         Of a named set, only `split` is fetched, and if asked its validation split.
         """

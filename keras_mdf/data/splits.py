@@ -161,7 +161,7 @@ def _folder_groups(folder: Path, photos: Collection[Path]) -> list[Group]:
         Group(f"{name}/", str(split_named(name)), frozenset(held))
         for name, held in sorted(named.items())
     ]
-    # One such name alone may be a subject (`train`, `test_tube`) or the name of the whole set.
+    # A single split-like name may be a subject (`train`, `test_tube`) or the name of the whole set.
     if len(groups) == 1 and (groups[0].split == "train" or not _is_exact(groups[0])):
         return groups if 0 < len(others) < 3 else []
     return groups

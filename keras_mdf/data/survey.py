@@ -1,4 +1,4 @@
-"""The values in a sample of a set's masks: the evidence from which a convention is decided."""
+"""The values in a sample of a set's masks, from which a convention is decided."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -56,7 +56,7 @@ class Survey:
     def soft(self) -> bool:
         return 4 * sum(histogram.soft for histogram in self.histograms) > len(self._painted)
 
-    def most(self, test: Callable[[Paint], bool]) -> bool:
+    def mostly(self, test: Callable[[Paint], bool]) -> bool:
         """Whether the test holds for most of the masks that are not blank."""
         return 2 * sum(map(test, self._painted)) > len(self._painted)
 

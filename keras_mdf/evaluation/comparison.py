@@ -80,8 +80,8 @@ def paired_p(first: Floats, second: Floats) -> float:
     differences = first - second
     if len(differences) < 2 or not differences.any():
         return 1.0
-    if np.allclose(differences, differences[0], rtol=1e-9, atol=0):  # no noise, so no t
-        return 2 * 0.5 ** len(differences)  # the sign test's
+    if np.allclose(differences, differences[0], rtol=1e-9, atol=0):  # no variance, so no t
+        return 2 * 0.5 ** len(differences)  # a sign test instead
     return float(ttest_rel(first, second).pvalue)
 
 

@@ -21,28 +21,28 @@ class Confusion(NamedTuple):
     """Pixel counts of a binary map against the truth, for one threshold or an array of them."""
 
     hits: Any
-    marked: Any
+    predicted: Any
     salient: int
     pixels: int
 
     @classmethod
     def at(cls, threshold: float, values: Floats, truth: Truth) -> Confusion:
-        marked = values >= threshold
-        hits, salient = np.count_nonzero(marked & truth), int(np.count_nonzero(truth))
-        return cls(hits, np.count_nonzero(marked), salient, truth.size)
+        predicted = values >= threshold
+        hits, salient = np.count_nonzero(predicted & truth), int(np.count_nonzero(truth))
+        return cls(hits, np.count_nonzero(predicted), salient, truth.size)
 
     @classmethod
     def at_every_threshold(cls, values: Floats, truth: Truth) -> Confusion:
         """Return the counts for the 256 thresholds, from 255 down to 0."""
         levels = (values * 255).astype(np.uint8)
-        hits, marked = (
+        hits, predicted = (
             np.bincount(part, minlength=256)[::-1].cumsum()
             for part in (levels[truth], levels.ravel())
         )
-        return cls(hits, marked, int(hits[-1]), truth.size)
+        return cls(hits, predicted, int(hits[-1]), truth.size)
 
     def precision(self) -> Any:
-        return self.hits / np.maximum(self.marked, 1)
+        return self.hits / np.maximum(self.predicted, 1)
 
     def recall(self) -> Any:
         return self.hits / max(self.salient, 1)
@@ -56,14 +56,17 @@ class Confusion(NamedTuple):
         With m and t a pixel's map and truth less their means, it is the mean of
         (1 + 2 m t / (m² + t²))² / 4. A binary map has only four kinds of pixel.
         """
-        hits, marked, salient, pixels = self
+        hits, predicted, salient, pixels = self
         if salient in (0, pixels):
-            total = marked if salient else pixels - marked
+            total = predicted if salient else pixels - predicted
         else:
-            counts = [[pixels - marked - salient + hits, salient - hits], [marked - hits, hits]]
+            counts = [
+                [pixels - predicted - salient + hits, salient - hits],
+                [predicted - hits, hits],
+            ]
             total = 0
             for in_map, in_truth in np.ndindex(2, 2):
-                m, t = in_map - marked / pixels, in_truth - salient / pixels
+                m, t = in_map - predicted / pixels, in_truth - salient / pixels
                 total += counts[in_map][in_truth] * (1 + 2 * m * t / (m * m + t * t)) ** 2 / 4
         return total / max(pixels - 1, 1)  # published scores divide by one less than the count
 
@@ -119,7 +122,7 @@ def weighted_f(values: Floats, truth: Truth) -> float:
     distance = cv2.distanceTransform(outside.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     false_positives = (values * (2 - np.exp2(distance / -HALF_DISTANCE)))[outside].sum()
 
-    # A miss counts for less among well-marked neighbours. Only the object's surroundings matter.
+    # A miss counts for less where its neighbours are found. Only the object's surroundings matter.
     left, top, width, height = cv2.boundingRect(truth.astype(np.uint8))
     near = np.s_[
         max(top - WINDOW, 0) : top + height + WINDOW, max(left - WINDOW, 0) : left + width + WINDOW

@@ -13,7 +13,7 @@ from .measures import Confusion, f_measure, s_measure, weighted_f
 from .outlines import outline_f
 
 DECIMALS = 4
-MAX_PIXELS = 13_000_000  # the published measures hold some 50 bytes for each
+MAX_PIXELS = 13_000_000  # the published measures need about 50 bytes a pixel
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,9 @@ def score_map(saliency: Pixels, mask: Pixels, thorough: bool = True) -> MapScore
     return MapScore({name: float(value) for name, value in scores.items()}, *curves)
 
 
-def _iou(marked: np.ndarray, truth: np.ndarray) -> float:
-    union = np.count_nonzero(marked | truth)
-    return float(np.count_nonzero(marked & truth) / union) if union else 1.0
+def _iou(predicted: np.ndarray, truth: np.ndarray) -> float:
+    union = np.count_nonzero(predicted | truth)
+    return float(np.count_nonzero(predicted & truth) / union) if union else 1.0
 
 
 @dataclass(frozen=True)

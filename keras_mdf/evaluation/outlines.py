@@ -30,11 +30,11 @@ def outline_f(saliency: NDArray, truth: NDArray) -> float:
     """
     if saliency.ndim != 2 or saliency.shape != truth.shape:
         raise MDFError(f"need a map and a mask of one (H, W), not {saliency.shape}, {truth.shape}")
-    marked = saliency >= (128 if saliency.dtype == np.uint8 else 0.5)
+    predicted = saliency >= (128 if saliency.dtype == np.uint8 else 0.5)
     salient = truth > (SALIENT_ABOVE if truth.dtype == np.uint8 else 0.5)
-    drawn, true = _outline(marked), _outline(salient)
+    drawn, true = _outline(predicted), _outline(salient)
     if not (drawn.any() and true.any()):
-        return float(np.array_equal(marked, salient))
+        return float(np.array_equal(predicted, salient))
     precision, recall = _share_near(drawn, true), _share_near(true, drawn)
     return 2 * precision * recall / (precision + recall) if precision else 0.0
 

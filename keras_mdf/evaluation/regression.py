@@ -1,22 +1,22 @@
-"""Whether a fine-tuned model must give way to the one that it started from."""
+"""Whether a fine-tuned model is worse than the one that it started from."""
 
 from .metrics import Scores
 
-DECIDING = ("max_f", "iou")
+METRICS = ("max_f", "iou")
 
 
 def is_regression(new: Scores, start: Scores) -> bool:
-    """Whether `new` scores lower on the same photos, or they cannot show that it does not.
+    """Whether `new` scores lower on the same photos, or the photos cannot tell the two apart.
 
-    A model that marks nothing is perfect on an empty mask, and one that marks everything on a
-    full mask. So it must also hold its own on the other photos, and find an object there.
+    An empty map is perfect on an empty mask, and a full map on a full one. So `new` must also
+    score no lower on the photos that have both object and background, and find an object there.
     """
-    # At the last threshold every pixel is marked, so the precision is the mask's salient share.
-    telling = [number for number, score in enumerate(new.maps) if 0 < score.precision[-1] < 1]
-    if not new.per_photo("iou")[telling].any():
+    # At the last threshold every pixel is positive, so the precision is the mask's salient share.
+    mixed = [number for number, score in enumerate(new.maps) if 0 < score.precision[-1] < 1]
+    if not new.per_photo("iou")[mixed].any():
         return True
-    for numbers in (range(len(new.maps)), telling):
+    for numbers in (range(len(new.maps)), mixed):
         ours, theirs = (Scores([one.maps[n] for n in numbers]).summary() for one in (new, start))
-        if any(ours[name] < theirs[name] for name in DECIDING):
+        if any(ours[name] < theirs[name] for name in METRICS):
             return True
     return False

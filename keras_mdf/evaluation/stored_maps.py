@@ -33,7 +33,7 @@ class Candidate(NamedTuple):
 
 
 class StoredMaps:
-    """The maps of `pairs`. `all_pairs`, the whole set, keeps another photo's map from passing."""
+    """The maps of `pairs`. `all_pairs` is the whole set, so that no photo takes another's map."""
 
     def __init__(self, folder: Path, pairs: Sequence[Pair], all_pairs: Sequence[Pair]) -> None:
         self.paths = _find_maps(folder, pairs, all_pairs)
@@ -49,7 +49,7 @@ class StoredMaps:
         values = _read_grey(path)
         _check_shape(path, values.shape, pair.mask_size())
 
-        # One dark map means that little was found. Only a whole folder of them has another scale.
+        # One dark map means that little was found. The scale changes only if all are dark.
         def within(limit: int) -> bool:
             return bool(values.max() <= limit) and self._all_within(limit)
 
@@ -66,7 +66,7 @@ class StoredMaps:
 
     def _scan(self, limit: int) -> bool:
         for path in self.paths.values():
-            with suppress(MDFError):  # named when its own turn comes
+            with suppress(MDFError):  # reported when that map is scored
                 if _read_grey(path).max() > limit:
                     return False
         return True
@@ -78,7 +78,7 @@ def _read_grey(path: Path) -> NDArray[Any]:
     if image.mode.startswith("I;16") or (image.mode == "L" and not image.has_transparency_data):
         return np.asarray(image)
     photo = without_profile(image)
-    # An even transparency only lets a photo show through the map.
+    # A uniform alpha belongs to an overlay, and is not the map.
     if photo.alpha is not None and (np.ptp(photo.alpha) or not photo.alpha.any()):
         return photo.alpha
     red, green, blue = np.moveaxis(photo.pixels, -1, 0)

@@ -25,7 +25,7 @@ class TrainingPhotos:
     def choose(
         self, pairs: Sequence[Pair], split: str, limit: int | None, threads: int | None
     ) -> list[Pair]:
-        """Return the pairs that no model trained on, unless `split` asks for those or none is."""
+        """Return the pairs that no model trained on. If `split` trains, or none is left, all."""
         trained = frozenset().union(*(model.trained for model in self.models.values()))
         if trained:
             self.ids = dict(zip(pairs, parallel_map(_readable_id, pairs, threads), strict=True))
@@ -39,7 +39,7 @@ class TrainingPhotos:
         return chosen
 
     def record(self, name: str | None, scored: Sequence[Pair]) -> dict[str, Any]:
-        """Return what a result says. The count is None where the model cannot tell."""
+        """Return the counts for a result. The count is None where the model cannot tell."""
         model = self.models.get(name or "", Lineage())
         count = self._count(model.trained, scored)
         return {

@@ -87,7 +87,7 @@ class Predictor(ABC):
         return predict_frames(frames, self.key_frame, self.refine)
 
     def key_frame(self, photo: Photo, expected: Floats | None) -> tuple[Floats, Floats | None]:
-        """Return the map that tracking carries to nearby frames, and any weights of its pixels.
+        """Return the map that tracking warps to nearby frames, and any weights of its pixels.
 
         `expected` is the map that earlier frames predict for this one.
         """

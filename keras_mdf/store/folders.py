@@ -47,7 +47,7 @@ def stored_kind(folder: Path) -> str | None:
 
 @contextmanager
 def claim(folder: Path, kind: Kind, overwrite: bool) -> Iterator[None]:
-    """Check the destination and hold it for a long job, so that a rival is refused at its start."""
+    """Check the destination and lock it, so that a second writer is refused at its start."""
     check_destination(folder, kind, overwrite)
     real = folder.resolve()
     with ExitStack() as stack:
@@ -80,7 +80,7 @@ def new_folder(folder: Path, kind: Kind, overwrite: bool) -> Iterator[Path]:
 def next_version(folder: Path, kind: Kind, overwrite: bool) -> Iterator[Path]:
     """Yield a draft for a SavedModel bundle's next version and the files beside it.
 
-    Rivals take turns. The earlier versions stay, and an edited file needs `overwrite`.
+    Writers take turns. The earlier versions stay, and an edited file needs `overwrite`.
     """
     with _locked(folder, "version", wait=True):
         out = OutputFolder(folder, kind, overwrite)
@@ -91,7 +91,7 @@ def next_version(folder: Path, kind: Kind, overwrite: bool) -> Iterator[Path]:
 
 
 def _swap_in(draft: Path, folder: Path, kind: Kind, overwrite: bool) -> None:
-    """Windows renames over no folder, not even an empty one, so the old one is moved aside."""
+    """Windows cannot rename onto a folder, even an empty one, so the old one is moved aside."""
     old = hidden_sibling(folder)
     if folder.exists():
         folder.rename(old)
@@ -112,7 +112,7 @@ def _swap_in(draft: Path, folder: Path, kind: Kind, overwrite: bool) -> None:
 
 
 def _carry_over(old: Path, new: Path) -> None:
-    """Move to `new` all that it has not replaced."""
+    """Move the files of `old` into `new`, except those that `new` has replaced."""
     for path in list(old.iterdir()):
         target = new / path.name
         if not os.path.lexists(target):
@@ -126,13 +126,13 @@ def _carry_over(old: Path, new: Path) -> None:
 
 @contextmanager
 def _locked(place: Path, name: str, wait: bool) -> Iterator[None]:
-    """Hold a lock file in `place`. Rivals share the destination, but may not share a cache."""
+    """Hold a lock file in `place`. Writers share the destination, but may not share a cache."""
     guard = lock(place / f"{name}.keras-mdf")
     with guard.acquire(blocking=wait):
         try:
             yield
         finally:
-            # It is deleted while held: filelock makes a rival that had opened it try again.
+            # It is deleted while held: filelock makes another writer that had opened it try again.
             if guard.lock_counter == 1:
-                with suppress(OSError):  # Windows deletes no open file
+                with suppress(OSError):  # Windows cannot delete an open file
                     os.unlink(guard.lock_file)

@@ -62,7 +62,7 @@ class OutputFolder:
     def writing(self, outdated: Callable[[str], bool] | None = None) -> Iterator[Path]:
         """Yield an empty folder to fill. On success its files move in; on failure none does.
 
-        The command's earlier files stay, but for those whose names `outdated` picks.
+        The command's earlier files stay, except those whose names `outdated` picks.
         """
         self.check()
         # Inside the folder if there is one: it may be a mount, or its parent read-only.
@@ -111,7 +111,7 @@ def checksums(folder: Path) -> dict[str, str]:
 
 
 def read_list(folder: Path) -> dict[str, dict[str, str]]:
-    """Return the folder's list. A missing or damaged one vouches for nothing."""
+    """Return the folder's list. A missing or damaged one counts as empty."""
     with suppress(OSError, ValueError, TypeError, AttributeError):
         stored = json.loads((folder / LIST_FILE).read_bytes())
         return {command: dict(files) for command, files in stored.items()}

@@ -54,12 +54,12 @@ def test_a_consensus_replaces_an_earlier_one_but_no_real_masks(tmp_path):
     for shift, person in enumerate(people):
         save(person / "same.png", MASK)
         save(person / "near.png", np.roll(MASK, shift))
-    write_consensus(people, out, least=0.5)
+    write_consensus(people, out, min_consistency=0.5)
     assert (out / "near.png").exists()
     theirs = save(out / "theirs.png", MASK)
     with pytest.raises(MDFError, match=r"theirs\.png: in the way"):
-        write_consensus(people, out, least=1)
-    write_consensus(people, out, least=1, overwrite=True)
+        write_consensus(people, out, min_consistency=1)
+    write_consensus(people, out, min_consistency=1, overwrite=True)
     assert sorted(out.glob("*.png")) == [out / "same.png", theirs]
     with pytest.raises(MDFError, match="one of the inputs"):
         write_consensus(people, people[0] / "agreed", overwrite=True)

@@ -27,10 +27,10 @@ MIN_PATCH_RADIUS = 8  # pixels from its centre to its edge
 
 @dataclass(frozen=True)
 class Cutout(Pair):
-    """Its hidden pixels would give the mask away, so it is shown on a made-up background."""
+    """Its transparent pixels would reveal the mask, so it is put on a generated background."""
 
     other: Path
-    """Another cut-out of the same split, which may lend its texture to the background."""
+    """Another cut-out of the same split, whose texture the background may use."""
 
     def read_photo(self) -> Photo:
         cutout, alpha = _read(self.photo)

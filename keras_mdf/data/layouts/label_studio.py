@@ -92,7 +92,7 @@ def is_converted(document: Any) -> bool:
 
 
 def not_labelled(path: Path, name: str, converted: bool = False) -> str:
-    """Its COCO and YOLO exports write an empty scene just as they write an unlabelled task."""
+    """In Label Studio's COCO and YOLO exports, an empty scene looks like an unlabelled task."""
     advice = " (if it is an empty scene, use Label Studio's JSON export)" if converted else ""
     return f"{path} has no labels for {name}{advice}"
 

@@ -1,4 +1,4 @@
-"""One clip's job: its output is drafted, marked, and moved into place."""
+"""One clip's job: its output is written to a draft, given its provenance, and moved into place."""
 
 from contextlib import ExitStack
 from importlib.util import find_spec
@@ -10,7 +10,7 @@ from ..support.files import atomic, hidden_sibling, remove, sha256
 from .earlier_outputs import Recipes, is_prediction
 from .jobs import Job, Request, guard
 from .outcomes import Progress
-from .provenance import Mark, add_mark
+from .provenance import Provenance, write_provenance
 
 
 def run_clip(
@@ -23,11 +23,11 @@ def run_clip(
     """Write the clip's file or its numbered frames, and return whether a subject was found."""
     output, source_sha256 = Path(job.output), sha256(Path(job.source))
     if not job.makes_frames:
-        mark = recipes.mark(job.finish, source_sha256)
+        provenance = recipes.provenance(job.finish, source_sha256)
         with atomic(output) as draft:
             found = _write(predictor, job, draft, progress)
-            _mark(draft, mark)
-            guard([job], request, {job: mark})  # a file may have come since the start
+            _add_provenance(draft, provenance)
+            guard([job], request, {job: provenance})  # a file may have appeared meanwhile
         return found
 
     draft = hidden_sibling(output / "frames" if output.is_dir() else output)
@@ -35,10 +35,10 @@ def run_clip(
     try:
         found = _write(predictor, job, draft, progress)
         frames = sorted(draft.iterdir())
-        mark = recipes.mark(job.finish, source_sha256, len(frames))
+        provenance = recipes.provenance(job.finish, source_sha256, len(frames))
         for frame in frames:
-            _mark(frame, mark)
-        guard([job], request, {job: mark})
+            _add_provenance(frame, provenance)
+        guard([job], request, {job: provenance})
         for earlier in job.files():
             if not earlier.is_symlink() and is_prediction(earlier):
                 earlier.unlink()
@@ -67,6 +67,6 @@ def _write(predictor: Predictor, job: Job, draft: Path, progress: Progress) -> b
         return write_clip(predictor.predict_frames, Path(job.source), draft, job.finish, on_frame)
 
 
-def _mark(path: Path, mark: Mark) -> None:
+def _add_provenance(path: Path, provenance: Provenance) -> None:
     with path.open("r+b") as file:
-        add_mark(file, mark)
+        write_provenance(file, provenance)

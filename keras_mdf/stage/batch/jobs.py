@@ -17,8 +17,8 @@ from ..support.listing import find_files
 from ..support.ownership import refuse_in_the_way, refuse_other_outputs, require_writable
 from ..support.parallel import parallel_map
 from ..video.names import clip_suffix, frame_files, is_clip, is_clip_name, is_typescript
-from .earlier_outputs import Recipes, is_prediction, mark_of
-from .provenance import Mark
+from .earlier_outputs import Recipes, is_prediction, provenance_of
+from .provenance import Provenance
 
 STREAM = "-"  # standard input or standard output
 
@@ -55,7 +55,7 @@ class Job(NamedTuple):
 
     @property
     def reads_a_file(self) -> bool:
-        """Whether the source can be read twice, as a pipe cannot."""
+        """Whether the source can be read twice. A pipe cannot."""
         return self.source != STREAM and os.path.isfile(self.source)
 
     def files(self) -> list[Path]:
@@ -123,26 +123,28 @@ def output_names(names: Sequence[PurePath], suffixes: Sequence[str]) -> list[Pur
     return outputs
 
 
-def planned_marks(jobs: Sequence[Job], request: Request, recipes: Recipes) -> dict[Job, Mark]:
-    """Return the marks that jobs would write, to compare with the files at their outputs."""
+def planned_provenance(
+    jobs: Sequence[Job], request: Request, recipes: Recipes
+) -> dict[Job, Provenance]:
+    """Return the provenance that each job would write, where a file is already at its output."""
 
-    def mark(job: Job) -> Mark | None:
+    def provenance(job: Job) -> Provenance | None:
         files = job.files()
         if files and os.path.isfile(files[0]) and job.reads_a_file:
             with suppress(OSError):  # the job will say that its source cannot be read
                 frames = len(files) if job.makes_frames else None
-                return recipes.mark(job.finish, sha256(Path(job.source)), frames)
+                return recipes.provenance(job.finish, sha256(Path(job.source)), frames)
         return None
 
     if request.overwrite and not request.skip_existing:
         return {}
-    return {job: m for job, m in zip(jobs, parallel_map(mark, jobs), strict=True) if m}
+    return {job: one for job, one in zip(jobs, parallel_map(provenance, jobs), strict=True) if one}
 
 
-def guard(jobs: Sequence[Job], request: Request, marks: Mapping[Job, Mark]) -> None:
+def guard(jobs: Sequence[Job], request: Request, planned: Mapping[Job, Provenance]) -> None:
     """Refuse local outputs that cannot be written, or that would replace what they must not.
 
-    A job that is not in `marks`, such as a pipe's, must be guarded again once its source is read.
+    A job that is not in `planned`, such as a pipe's, must be guarded again once its source is read.
     """
     inputs = [Path(job.source) for job in jobs if job.source != STREAM]
     if isinstance(request.finish.background, Path):
@@ -150,7 +152,7 @@ def guard(jobs: Sequence[Job], request: Request, marks: Mapping[Job, Mark]) -> N
     for job in jobs:
         if job.makes_frames:
             require_writable(Path(job.output))
-    outputs, earlier = {path: job for job in jobs for path in job.files()}, cache(mark_of)
+    outputs, earlier = {path: job for job in jobs for path in job.files()}, cache(provenance_of)
     refuse_in_the_way(
         outputs,
         lambda path: earlier(path) is not None,
@@ -163,7 +165,7 @@ def guard(jobs: Sequence[Job], request: Request, marks: Mapping[Job, Mark]) -> N
             [
                 path
                 for path, job in outputs.items()
-                if job in marks and (mark := earlier(path)) and not marks[job].may_replace(mark)
+                if job in planned and (old := earlier(path)) and not planned[job].may_replace(old)
             ]
         )
 

@@ -23,7 +23,7 @@ class BatchError(MDFError):
 
 
 def attempt(name: str, work: Callable[[], bool | None]) -> Outcome:
-    """Do one input's `work`, which returns whether it found a subject, or None if it was done."""
+    """Do one input's `work`, which returns whether it found a subject, or None if skipped."""
     try:
         found = work()
     except BatchError:

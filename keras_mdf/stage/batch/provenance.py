@@ -1,7 +1,7 @@
-"""The mark that `predict` leaves at the end of each picture and clip that it writes.
+"""The provenance record at the end of each picture and clip that `predict` writes.
 
-It says what the file was made from, and holds a checksum of the file. A file that has been edited
-since fails the checksum, and so is its editor's.
+It says what the file was made from, and holds a checksum of the file. An edited file fails the
+checksum, and from then on counts as the user's.
 """
 
 import io
@@ -12,79 +12,77 @@ from typing import IO, NamedTuple
 
 from ..video.names import MATROSKA_SEGMENT, MATROSKA_START
 
-MARK = re.compile(rb"keras-mdf ([0-9a-f]{32}) (?:([0-9a-f]{32}) )?([0-9a-f]{8})")
-MARK_BYTES = len("keras-mdf") + 1 + 32 + 1 + 32 + 1 + 8
-TAIL_BYTES = 128  # a mark lies within this much of its file's end
+PATTERN = re.compile(rb"keras-mdf ([0-9a-f]{32}) (?:([0-9a-f]{32}) )?([0-9a-f]{8})")
+TEXT_BYTES = len("keras-mdf") + 1 + 32 + 1 + 32 + 1 + 8
+TAIL_BYTES = 128  # the record lies within this many bytes of the file's end
 PNG_START, PNG_END = b"\x89PNG\r\n\x1a\n", b"\0\0\0\0IEND\xaeB`\x82"
 JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
 
 
-class Mark(NamedTuple):
+class Provenance(NamedTuple):
     recipe: str
     """A fingerprint of the model, the options and the source."""
     origin: str
-    """A fingerprint of the source and the format alone. Marks of earlier versions have none."""
+    """A fingerprint of the source and the format alone. It is empty in older files."""
 
-    def may_replace(self, earlier: Mark) -> bool:
+    def may_replace(self, earlier: Provenance) -> bool:
         """Return whether both outputs are known to be of one source, in one format."""
         return self.origin == earlier.origin or self.recipe == earlier.recipe
 
 
-def marked(content: bytes, mark: Mark) -> bytes:
-    """Return a picture's file with the mark added."""
+def with_provenance(content: bytes, provenance: Provenance) -> bytes:
+    """Return a picture's file with the provenance added."""
     file = io.BytesIO(content)
-    add_mark(file, mark)
+    write_provenance(file, provenance)
     return file.getvalue()
 
 
-def add_mark(file: IO[bytes], mark: Mark) -> None:
-    """Mark a PNG, JPEG, WebP, MP4, MOV or WebM file, in a part that decoders pass over."""
+def write_provenance(file: IO[bytes], provenance: Provenance) -> None:
+    """Add the record to a PNG, JPEG, WebP, MP4, MOV or WebM file, in a part that decoders skip."""
+
+    def append(header: bytes) -> bytes:
+        file.write(header)
+        text = f"keras-mdf {' '.join(provenance)} {_checksum(file, file.tell()):08x}".encode()
+        file.write(text)
+        return text
+
+    size = file.seek(0, io.SEEK_END)
     file.seek(0)
-    start = file.read(12)
+    start = file.read(76)
+    file.seek(size)
     if start.startswith(PNG_START):
         kind, keyword = b"tEXt", b"Comment\0"
-        file.seek(-len(PNG_END), io.SEEK_END)
-        text = _append(file, struct.pack(">I", len(keyword) + MARK_BYTES) + kind + keyword, mark)
+        file.seek(size - len(PNG_END))
+        text = append(struct.pack(">I", len(keyword) + TEXT_BYTES) + kind + keyword)
         file.write(struct.pack(">I", zlib.crc32(kind + keyword + text)) + PNG_END)
     elif start.startswith(JPEG_START):
-        file.seek(-len(JPEG_END), io.SEEK_END)
-        _append(file, b"\xff\xfe" + struct.pack(">H", 2 + MARK_BYTES), mark)
+        file.seek(size - len(JPEG_END))
+        append(b"\xff\xfe" + struct.pack(">H", 2 + TEXT_BYTES))
         file.write(JPEG_END)
-    elif start.endswith(b"WEBP"):
-        size = file.seek(0, io.SEEK_END)
+    elif start[8:12] == b"WEBP":
         file.seek(4)
-        file.write(struct.pack("<I", size + MARK_BYTES))
+        file.write(struct.pack("<I", size + TEXT_BYTES))
         file.seek(size)
-        _append(file, b"KMDF" + struct.pack("<I", MARK_BYTES), mark)  # even, so RIFF needs no pad
+        append(b"KMDF" + struct.pack("<I", TEXT_BYTES))  # even, so RIFF needs no padding
     elif start[4:8] == b"ftyp":
-        file.seek(0, io.SEEK_END)
-        _append(file, struct.pack(">I", 8 + MARK_BYTES) + b"free", mark)
+        append(struct.pack(">I", 8 + TEXT_BYTES) + b"free")
     elif start.startswith(MATROSKA_START):
-        size_at = (start + file.read(64)).index(MATROSKA_SEGMENT) + len(MATROSKA_SEGMENT)
-        size = file.seek(0, io.SEEK_END) - (size_at + 7)
-        file.seek(size_at)
-        file.write((size + 2 + MARK_BYTES).to_bytes(7))
-        file.seek(0, io.SEEK_END)
-        _append(file, bytes([0xEC, 0x80 | MARK_BYTES]), mark)  # a Void element ends the segment
+        size_at = file.seek(start.index(MATROSKA_SEGMENT) + len(MATROSKA_SEGMENT))
+        file.write((size - (size_at + 7) + 2 + TEXT_BYTES).to_bytes(7))
+        file.seek(size)
+        append(bytes([0xEC, 0x80 | TEXT_BYTES]))  # a Void element ends the segment
     else:
-        raise ValueError(f"no mark fits a file that starts with {start!r}")
+        raise ValueError(f"provenance cannot be added to a file that starts with {start[:12]!r}")
 
 
-def read_mark(file: IO[bytes]) -> Mark | None:
-    """Return the file's mark, or None if it has none or has changed since it was marked."""
+def read_provenance(file: IO[bytes]) -> Provenance | None:
+    """Return the file's provenance, or None if it has none or has been edited."""
     file.seek(0, io.SEEK_END)
     file.seek(tail := max(0, file.tell() - TAIL_BYTES))
-    found = MARK.search(file.read(TAIL_BYTES))
+    found = PATTERN.search(file.read(TAIL_BYTES))
     if found and int(found[3], 16) == _checksum(file, tail + found.start()):
-        return Mark(found[1].decode(), (found[2] or b"").decode())
+        return Provenance(found[1].decode(), (found[2] or b"").decode())
     return None
-
-
-def _append(file: IO[bytes], header: bytes, mark: Mark) -> bytes:
-    file.write(header)
-    text = f"keras-mdf {mark.recipe} {mark.origin} {_checksum(file, file.tell()):08x}".encode()
-    file.write(text)
-    return text
 
 
 def _checksum(file: IO[bytes], end: int) -> int:

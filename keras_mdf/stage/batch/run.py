@@ -1,4 +1,4 @@
-"""The work of `keras-mdf predict` and `mdf-stage`: photos and clips to marked files."""
+"""Running a batch: photos in parallel, and then clips one by one."""
 
 import hashlib
 import sys
@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
 
 from ..errors import MDFError, PhotoError
 from ..images.finish import Finish
@@ -18,15 +17,10 @@ from ..predictor import Predictor
 from ..support.files import sha256, write_bytes
 from ..support.parallel import cores, parallel_map, share_cores
 from .clip_jobs import run_clip
-from .earlier_outputs import Recipes, mark_of
-from .jobs import STREAM, Job, Request, guard, plan, planned_marks
+from .earlier_outputs import Recipes, provenance_of
+from .jobs import STREAM, Job, Request, guard, plan, planned_provenance
 from .outcomes import BatchError, Outcome, Progress, attempt
-from .provenance import Mark, marked
-
-
-class Source(NamedTuple):
-    photo: Photo
-    sha256: str
+from .provenance import Provenance, with_provenance
 
 
 def run(
@@ -44,11 +38,11 @@ def run(
     _refuse_terminal(request)
     jobs, unreadable = plan(request)
     recipes, load = Recipes(model, (job.finish for job in jobs)), cache(load)
-    marks = planned_marks(jobs, request, recipes)
-    guard(jobs, request, marks)
+    planned = planned_provenance(jobs, request, recipes)
+    guard(jobs, request, planned)
     yield from (Outcome("failed", f"Error: {line}") for line in unreadable)
     if request.skip_existing:
-        done = list(parallel_map(lambda job: _is_done(job, marks.get(job)), jobs))
+        done = list(parallel_map(lambda job: _is_done(job, planned.get(job)), jobs))
         yield from [Outcome("skipped")] * sum(done)
         jobs = [job for job, is_done in zip(jobs, done, strict=True) if not is_done]
 
@@ -64,16 +58,17 @@ def run(
 
 
 def make_picture(
-    predictor: Predictor, photo: Photo, finish: Finish, mark: Mark
+    predictor: Predictor, photo: Photo, finish: Finish, provenance: Provenance
 ) -> tuple[bytes, bool]:
-    """Return a photo's marked file, and whether a subject was found."""
+    """Return a photo's output file, and whether a subject was found."""
     try:
         saliency = predictor.predict(photo)
     except PhotoError:
         raise
-    except MDFError as error:  # the model's or its server's, as the photo has been read
+    except MDFError as error:  # the photo was read, so the model or its server is at fault
         raise BatchError(str(error)) from error
-    return marked(render(photo, saliency, finish), mark), not nothing_found(saliency, finish)
+    content = with_provenance(render(photo, saliency, finish), provenance)
+    return content, not nothing_found(saliency, finish)
 
 
 def _run_photos(
@@ -85,29 +80,30 @@ def _run_photos(
         predictor = load(threads)
 
     def write(job: Job) -> bool:
-        source = early.pop(job.source).result() if job.source in early else _read(job)
-        mark = recipes.mark(job.finish, source.sha256)
-        content, found = make_picture(predictor, source.photo, job.finish, mark)
+        photo, checksum = early.pop(job.source).result() if job.source in early else _read(job)
+        provenance = recipes.provenance(job.finish, checksum)
+        content, found = make_picture(predictor, photo, job.finish, provenance)
         if job.output == STREAM:
             sys.stdout.buffer.write(content)
             sys.stdout.buffer.flush()
         else:
-            guard([job], request, {job: mark})  # a file may have come since the start
+            guard([job], request, {job: provenance})  # a file may have appeared meanwhile
             write_bytes(Path(job.output), content)
         return found
 
     return parallel_map(lambda job: attempt(job.name, partial(write, job)), jobs, workers)
 
 
-def _read(job: Job) -> Source:
+def _read(job: Job) -> tuple[Photo, str]:
+    """Return the photo, and its file's SHA-256."""
     if job.reads_a_file:  # by its path, so that an oversized one is refused from its header
-        return Source(read_photo(job.source), sha256(Path(job.source)))
+        return read_photo(job.source), sha256(Path(job.source))
     content = sys.stdin.buffer.read() if job.source == STREAM else Path(job.source).read_bytes()
-    return Source(read_photo(content, job.name), hashlib.sha256(content).hexdigest())
+    return read_photo(content, job.name), hashlib.sha256(content).hexdigest()
 
 
-def _is_done(job: Job, mark: Mark | None) -> bool:
-    return mark is not None and all(mark_of(path) == mark for path in job.files())
+def _is_done(job: Job, provenance: Provenance | None) -> bool:
+    return provenance is not None and all(provenance_of(path) == provenance for path in job.files())
 
 
 def _refuse_terminal(request: Request) -> None:

@@ -13,8 +13,8 @@ from .refinement import full_size_map, last_step
 from .second_look import CloseUp, look_closer, wants_second_look
 
 # For video. Both details are shares of the model's own.
-CROP_DETAIL = 0.88  # averaging over frames makes up for the rest
-TRACKED_DETAIL = 1.4  # the tracked map must be fine enough to hold what a crop adds
+CROP_DETAIL = 0.88  # lower than for photos, as averaging over frames restores the accuracy
+TRACKED_DETAIL = 1.4  # the tracked map is finer, so that it keeps the crop's detail
 OUTSIDE_WEIGHT = 0.05  # of pixels outside a crop: low, so that a new object there can still appear
 
 
@@ -47,7 +47,7 @@ class DensePredictor(Predictor):
         return full_size_map(coarse, photo, self.settings, self.runner)
 
     def key_frame(self, photo: Photo, expected: Floats | None) -> tuple[Floats, Floats | None]:
-        """Tracking tells where the subject is, so the first look can mostly be skipped."""
+        """Where tracking predicts the subject's place, only the crop around it is mapped."""
         if not wants_second_look(photo.size, self.settings):
             return self.coarse_map(photo), None
         size = working_size(*photo.size, round(TRACKED_DETAIL * self.settings.detail))

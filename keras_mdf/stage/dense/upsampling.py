@@ -8,10 +8,10 @@ from ..support.arrays import Floats, Pixels
 from ..support.kernels import kernel
 
 WINDOW = 3
-STEEPENING = 1.5  # undoes the averaging of a window's fit
+STEEPENING = 1.5  # restores the edge contrast that averaging over the window loses
 COLOUR_NOISE = 3.0  # colour differences below this many grey levels are not taken for edges
 FLAT = 1 / 1024  # where the map varies by less, as it mostly does, the photo is not read
-MIN_GUIDED_SCALE = 2  # below it, the photo has nothing to add
+MIN_GUIDED_SCALE = 2  # for a smaller enlargement, plain resizing is as good
 
 
 def upsample(small_map: Floats, small_photo: Pixels, photo: Pixels) -> Floats:
@@ -24,11 +24,11 @@ def upsample(small_map: Floats, small_photo: Pixels, photo: Pixels) -> Floats:
     if photo.size < MIN_GUIDED_SCALE**2 * small_photo.size:
         return resize(small_map, (photo.shape[0], photo.shape[1])).clip(0, 1)
     near = np.ones((3, 3), np.uint8)
-    least, most = cv2.erode(small_map, near), cv2.dilate(small_map, near)
+    low, high = cv2.erode(small_map, near), cv2.dilate(small_map, near)
     affine = STEEPENING * _fit(small_map, small_photo.astype(np.float32))
-    affine[..., 3] -= (STEEPENING - 1) * (least + most) / 2
+    affine[..., 3] -= (STEEPENING - 1) * (low + high) / 2
     result = np.empty(photo.shape[:2], np.float32)  # NumPy asks for huge pages; numba does not
-    _apply(np.dstack([affine, least, most]), photo, result)
+    _apply(np.dstack([affine, low, high]), photo, result)
     return result
 
 
@@ -72,11 +72,11 @@ def _apply(affine: Floats, photo: Pixels, result: Floats) -> None:
             flat = max(a[5] - a[4], b[5] - b[4]) < FLAT
             for x in range(starts[left], starts[left + 1]):
                 share = across[x]
-                value = least = a[4] + share * (b[4] - a[4])
+                value = low = a[4] + share * (b[4] - a[4])
                 if not flat:
                     value = a[3] + share * (b[3] - a[3])
                     for channel in range(3):
                         slope = a[channel] + share * (b[channel] - a[channel])
                         value += slope * np.float32(photo[y, x, channel])
-                    value = min(max(value, least), a[5] + share * (b[5] - a[5]))
+                    value = min(max(value, low), a[5] + share * (b[5] - a[5]))
                 result[y, x] = min(max(value, np.float32(0)), np.float32(1))

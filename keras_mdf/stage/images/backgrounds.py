@@ -34,7 +34,7 @@ def _plain(colour: Colour, photo: Photo) -> Pixels:
 
 @lru_cache(maxsize=1)  # every frame of a clip asks for the same
 def _fitted(picture: Photo, size: tuple[int, int], profile: bytes | None) -> Pixels:
-    """Return the picture's middle, scaled to cover (height, width) without being stretched."""
+    """Return the picture's middle, scaled to fill (height, width) without being stretched."""
     scale = min(picture.size[0] / size[0], picture.size[1] / size[1])
     height, width = (max(1, round(side * scale)) for side in size)
     top, left = (picture.size[0] - height) // 2, (picture.size[1] - width) // 2

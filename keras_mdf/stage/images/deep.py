@@ -17,7 +17,7 @@ MAX_OVERSHOOT = 8  # how far past white the bright parts of a float photo may go
 MAX_CHANNELS = 5
 MAX_PROBED = 1_000_000
 NOT_ALPHA, PREMULTIPLIED = 0, 1  # kinds of a TIFF's extra sample
-# Our keys in an image's `info`. A PNG's text lands there too, and its keys hold no NUL.
+# Our keys in an image's `info`. The NUL keeps them apart from a PNG's text keys.
 GAIN, WHITE = "\0gain", "\0white"
 TIFF_INFO = {
     "icc_profile": "InterColorProfile",
@@ -56,7 +56,7 @@ def to_image(
     if alpha is None:
         image = Image.frombytes(mode, pixels.shape[1::-1], pixels.tobytes())
     else:
-        # Alpha shares the colours' shallow depth only if it peaks exactly there.
+        # Alpha is scaled like the colours only if its maximum is exactly their white.
         opaque = white if alpha.max() == white else stated
         joined = np.dstack([pixels, to_eight_bits(alpha, opaque)]).tobytes()
         stored = mode + ("a" if premultiplied else "A")
@@ -66,13 +66,13 @@ def to_image(
 
 
 def infer_white(samples: NDArray[Any]) -> float:
-    """Floats state no white, and cameras keep 10 to 14 bits in 16 without saying so."""
+    """Guess the white level. Floats have none, and cameras store 10 to 14 bits in 16-bit files."""
     probe = samples.reshape(-1)[:: 1 + samples.size // MAX_PROBED]
     if samples.dtype.kind == "f":
         finite = np.isfinite(samples)
         brightest, lit = float(samples.max(where=finite, initial=0)), probe[probe > 0]
         lit = lit[np.isfinite(lit)]
-        # The bulk decides, since highlights overshoot white by any amount.
+        # A percentile is used, because highlights may exceed white by any amount.
         bright = float(np.percentile(lit, 90)) if lit.size else brightest
         if bright <= 1 or (bright <= MAX_OVERSHOOT and (lit % 1).any()):
             return 1
@@ -82,7 +82,7 @@ def infer_white(samples: NDArray[Any]) -> float:
         brightest = float(samples.max())
         if brightest <= 1 and samples.dtype.itemsize > 2:
             return 1
-        # Eight bits widened to 16 are a dark photo, and not a shallow one.
+        # Multiples of 256 or 257 were widened from eight bits, so white is the full range.
         if 255 < brightest <= 65535 and not ((probe % 257).any() and (probe % 256).any()):
             return 65535
     return next((2**bits - 1 for bits in SENSOR_BITS if brightest < 2**bits), brightest)

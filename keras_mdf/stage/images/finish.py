@@ -24,7 +24,7 @@ type Background = str | Colour | PhotoSource | None
 
 @dataclass(frozen=True)
 class Finish:
-    """How a photo and its map become a picture. What is left out follows from what is given.
+    """How a photo and its map become a picture. Options that are left out are inferred.
 
     Example:
         >>> Finish(background="white", margin=0.1, type="jpg").format
@@ -44,7 +44,7 @@ class Finish:
     type: str | None = None
     """The file's type. By default, a photo gives a PNG."""
     threshold: float | None = None
-    """The least saliency that is subject, by default a half. It makes a cut-out's edge hard."""
+    """The minimum saliency that is subject, by default a half. It makes a cut-out's edge hard."""
     grow: int = 0
     """How many pixels the outline moves outward, or if negative, inward."""
 
@@ -97,7 +97,7 @@ class Finish:
 
     @property
     def cut(self) -> float:
-        """The least saliency that counts as subject."""
+        """The minimum saliency that counts as subject."""
         return self.threshold or 0.5
 
     @property

@@ -1,4 +1,4 @@
-"""The metadata that an output keeps. It is a short list, so a position can never come along."""
+"""The metadata that an output keeps. It is a short list, so a GPS position is never copied."""
 
 import html
 from collections.abc import Callable

@@ -22,7 +22,7 @@ PNG_HEADER_BYTES = 33  # the signature and the IHDR chunk
 EXIF_HEADER = b"Exif\0\0"
 INCHES_A_METRE = 1 / 0.0254
 QUALITY = 92
-LONGEST_SIDES = {"jpg": 65500, "webp": 16383}
+MAX_SIDES = {"jpg": 65500, "webp": 16383}
 
 
 def render(photo: Photo, saliency: Floats, finish: Finish) -> bytes:
@@ -42,11 +42,11 @@ def encode(
     profile = None if grey else profile
     if file_type == "png":
         return encode_png(pixels, profile, metadata)
-    if max(pixels.shape) > (most := LONGEST_SIDES[file_type]):
-        raise MDFError(f"a {file_type} file holds {most:,} pixels a side at most; choose png")
+    if max(pixels.shape) > (max_side := MAX_SIDES[file_type]):
+        raise MDFError(f"a {file_type} file holds {max_side:,} pixels a side at most; choose png")
     options: dict[str, Any] = {"exif": metadata.exif(SOFTWARE), "xmp": metadata.xmp()}
     if file_type == "jpg":
-        # Colour at half size would bleed over the outline.
+        # Subsampled chroma would bleed over the outline.
         options |= {"format": "JPEG", "subsampling": "4:4:4", "dpi": metadata.dpi or (0, 0)}
     else:
         options |= {"format": "WEBP", "lossless": grey, "method": 2}
@@ -89,4 +89,4 @@ def as_image(pixels: Pixels, profile: bytes | None, metadata: Metadata) -> Image
 
 
 def _put_text(file: io.BytesIO, name: str, text: str) -> None:
-    putchunk(file, b"iTXt", name.encode(), bytes(5), text.encode())  # plain, in no language
+    putchunk(file, b"iTXt", name.encode(), bytes(5), text.encode())  # uncompressed, no language

@@ -107,13 +107,13 @@ def resize(pixels: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
 
 
 def photo_from_image(image: Image.Image, pixels: Pixels | None = None) -> Photo:
-    """Return the image as it is stored, unturned. `pixels` are its own, if decoded elsewhere."""
+    """Return the image without applying its orientation. Give `pixels` if already decoded."""
     if 0 in image.size:
         raise MDFError("the image has no pixels")
     alpha, gain, (profile, high_range) = None, 1.0, profile_of(image)
     if pixels is None:
         pixels, alpha, gain = _colours_and_alpha(image, profile)
-    if high_range:  # eight bits and a plain background need an ordinary range
+    if high_range:  # outputs and backgrounds are 8-bit, so HDR is tone-mapped now
         pixels, profile, gain = convert(_without_gain(pixels, gain), profile, None), None, 1
     return Photo(
         pixels,
@@ -195,12 +195,12 @@ def _array_to_eight_bits(array: NDArray[Any]) -> Pixels:
         return array
     if array.dtype.kind not in "buif":
         raise MDFError(f"a photo array holds numbers, not {array.dtype}")
-    least, most = float(array.min()), float(array.max())
-    if array.dtype.kind in "bf" and least > -0.001 and most < 1.001:
+    low, high = float(array.min()), float(array.max())
+    if array.dtype.kind in "bf" and low > -0.001 and high < 1.001:
         return to_bytes(array.astype(np.float32).clip(0, 1))
     # A float photo that peaks just above 1 is more likely overshoot than near-black.
-    if least >= 0 and most <= 255 and (array.dtype.kind != "f" or most > 8):
+    if low >= 0 and high <= 255 and (array.dtype.kind != "f" or high > 8):
         return np.rint(array).astype(np.uint8)
     raise MDFError(
-        f"a {array.dtype} photo array must span 0 to 1 or 0 to 255, not {least:g} to {most:g}"
+        f"a {array.dtype} photo array must span 0 to 1 or 0 to 255, not {low:g} to {high:g}"
     )

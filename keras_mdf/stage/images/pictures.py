@@ -13,13 +13,13 @@ from .solid import solid_alpha
 from .subject import Box, crop_box, marked, subject_box
 
 OVERLAY_TINT = (255, 40, 40)
-SURROUND = 0.01  # the share of the photo's side, around a crop, that shows the old background
+SURROUND = 0.01  # of the photo's side: the border around a crop that samples the old background
 
 
 def finished_pixels(
     photo: Photo, saliency: Floats, finish: Finish, box: Box | None = None
 ) -> Pixels:
-    """Return grey (h, w) for a map or a mask, RGBA for a cut-out on nothing, and else RGB.
+    """Return grey (h, w) for a map or a mask, RGBA for a transparent cut-out, and else RGB.
 
     Args:
         photo: The colours that come back are in its profile.
@@ -36,44 +36,44 @@ def finished_pixels(
     # Only the box is worked on, with as much around it as can affect it.
     wide = box.widened(abs(finish.grow) + round(SURROUND * max(photo.size)) + 8, photo.size)
     inner, around = box.within(wide), photo.part(*wide.slices)
-    cover, part = _cover(saliency[wide.slices], around.alpha, finish), photo.part(*box.slices)
+    alpha, part = _alpha(saliency[wide.slices], around.alpha, finish), photo.part(*box.slices)
     if finish.format == "mask":
-        return cover[inner.slices]
+        return alpha[inner.slices]
     if finish.format == "overlay":
-        return _overlay(part, cover[inner.slices])
-    ground = background(part, cover[inner.slices], finish, max(photo.size))
-    return cut_out(around, cover, ground, inner, matte=not (finish.hard_edged or finish.grow))
+        return _overlay(part, alpha[inner.slices])
+    behind = background(part, alpha[inner.slices], finish, max(photo.size))
+    return cut_out(around, alpha, behind, inner, matte=not (finish.hard_edged or finish.grow))
 
 
-def _cover(saliency: Floats, own_alpha: Pixels | None, finish: Finish) -> Pixels:
+def _alpha(saliency: Floats, own_alpha: Pixels | None, finish: Finish) -> Pixels:
     """Return how much of each pixel is subject, 0 to 255."""
     own_alpha = own_alpha if finish.format == "cutout" else None
     if own_alpha is not None:
-        # The map was multiplied by it, and what is translucent must not be made solid or clear.
+        # The photo's own alpha is divided out first, or thresholding would lose translucency.
         saliency = np.minimum(saliency * np.float32(255) / np.maximum(own_alpha, 1), 1)
     if finish.hard_edged:
-        cover = marked(saliency, finish.cut) * np.uint8(255)
+        alpha = marked(saliency, finish.cut) * np.uint8(255)
     else:
-        cover = solid_alpha(saliency) if finish.format == "cutout" else to_bytes(saliency)
+        alpha = solid_alpha(saliency) if finish.format == "cutout" else to_bytes(saliency)
     if finish.grow:
-        cover = _grown(cover, finish.grow, soft=not finish.hard_edged)
+        alpha = _grown(alpha, finish.grow, soft=not finish.hard_edged)
     if own_alpha is not None:
-        cover = np.asarray(cv2.multiply(cover, own_alpha, scale=1 / 255), np.uint8)
-    return cover
+        alpha = np.asarray(cv2.multiply(alpha, own_alpha, scale=1 / 255), np.uint8)
+    return alpha
 
 
-def _grown(cover: Pixels, pixels: int, soft: bool) -> Pixels:
-    """Move the outline by a true distance, at a cost that does not depend on how far."""
+def _grown(alpha: Pixels, pixels: int, soft: bool) -> Pixels:
+    """Move the outline by a Euclidean distance. Unlike dilation, it costs the same for any."""
     if pixels < 0:
-        return ~_grown(~cover, -pixels, soft)
-    outside = (cover < 128).view(np.uint8)
+        return ~_grown(~alpha, -pixels, soft)
+    outside = (alpha < 128).view(np.uint8)
     distance = cv2.distanceTransform(outside, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     if not soft:
         return (distance <= pixels) * np.uint8(255)
-    return np.maximum(cover, to_bytes(((pixels + 1.5 - distance) / 2).clip(0, 1)))
+    return np.maximum(alpha, to_bytes(((pixels + 1.5 - distance) / 2).clip(0, 1)))
 
 
-def _overlay(photo: Photo, cover: Pixels) -> Pixels:
+def _overlay(photo: Photo, alpha: Pixels) -> Pixels:
     picture = Image.fromarray(photo.visible())
-    picture.paste(OVERLAY_TINT, mask=Image.fromarray(cv2.convertScaleAbs(cover, alpha=128 / 255)))
+    picture.paste(OVERLAY_TINT, mask=Image.fromarray(cv2.convertScaleAbs(alpha, alpha=128 / 255)))
     return np.asarray(picture)

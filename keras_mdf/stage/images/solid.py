@@ -8,8 +8,8 @@ from ..support.arrays import Floats, Pixels, to_bytes
 WINDOW = 9  # pixels whose window holds no outline are exactly opaque or exactly clear
 LEVELS = np.arange(256) / 255
 STEEPENED = to_bytes(((LEVELS - 0.1) / 0.8).clip(0, 1))
-# By the share of the window that is inside: the most alpha of a pixel outside the outline, and the
-# least of one inside. Doubt then fades with the distance from the outline.
+# Indexed by the share of the window that is subject: the maximum alpha outside the outline, and the
+# minimum inside it. So alpha nears 0 or 255 with the distance from the outline.
 MAX_ALPHA = to_bytes((1.25 * LEVELS).clip(0, 1))
 MIN_ALPHA = 255 - MAX_ALPHA[::-1]
 

@@ -9,8 +9,8 @@ import numpy as np
 from ..support.arrays import Floats, Pixels
 from .finish import Finish
 
-MIN_SUBJECT = 1e-4  # the share of the photo below which what is marked is noise
-SPECK = 0.002  # a part whose box is under this share of the largest part's is a stray
+MIN_SUBJECT = 1e-4  # the share of the photo below which a subject counts as noise
+SPECK = 0.002  # a part whose box is under this share of the largest part's is ignored
 SOFT_EDGE = 0.003  # how far an edge may fade beyond the outline, as a share of the photo's side
 
 
@@ -47,7 +47,7 @@ def marked(saliency: Floats, cut: float) -> Pixels:
 
 
 def nothing_found(saliency: Floats, finish: Finish | None = None) -> bool:
-    """Return whether an (H, W) map marks next to nothing."""
+    """Return whether an (H, W) map is empty, apart from noise."""
     count = np.count_nonzero(saliency >= (finish or Finish()).cut)
     return bool(count <= MIN_SUBJECT * saliency.size)
 
@@ -59,8 +59,8 @@ def subject_box(saliency: Floats, finish: Finish) -> Box | None:
         return None
     outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     parts = [cv2.boundingRect(outline) for outline in outlines]
-    least = SPECK * max(width * height for _, _, width, height in parts)
-    box = _around([Box(x, y, x + w, y + h) for x, y, w, h in parts if w * h >= least])
+    min_area = SPECK * max(width * height for _, _, width, height in parts)
+    box = _around([Box(x, y, x + w, y + h) for x, y, w, h in parts if w * h >= min_area])
     if finish.hard_edged:
         return box
     near = box.widened(1 + round(SOFT_EDGE * max(mask.shape)), mask.shape)

@@ -19,7 +19,7 @@ def level_sizes(finest: int = 300, coarsest: int = 20, levels: int = 15) -> Inte
 def merge_levels(labels: Integers, colours: Floats, sizes: Integers) -> Integers:
     """Return (levels, superpixels): the region, from 0, of each superpixel at each level.
 
-    The next two regions to merge are the neighbours with the least
+    The next two regions to merge are the neighbours with the lowest
     (mean contrast along their border + distance of their mean colours) * harmonic area ** 0.6.
     A level that asks for more regions than there are superpixels gets the superpixels.
     """

@@ -14,9 +14,9 @@ REVISION = 1  # raise it when the code, and not just a number below, changes the
 RESOLUTIONS = {"hierarchy": 16, "independent": 256}
 LAB_SIGMA = 0.5
 LAB_SCALE = 12.0
-MAX_SUPERPIXELS = 5000  # sets their least area, whatever the working size
+MAX_SUPERPIXELS = 5000  # sets their minimum area, whatever the working size
 
-# (sigma, k, least area) on RGB values of 0 to 255, roughly finest first.
+# (sigma, k, minimum area) on RGB values of 0 to 255, roughly finest first.
 INDEPENDENT_RUNS = (
     (0.8, 100, 150), (1.0, 100, 150), (0.9, 100, 200), (0.8, 200, 150), (1.0, 200, 150),
     (0.9, 200, 200), (0.8, 300, 150), (0.8, 400, 150), (0.9, 200, 300), (0.9, 300, 300),
@@ -30,7 +30,7 @@ def segment(pixels: Pixels, method: Segmentation) -> Regions:
 
 
 def parameters(method: Segmentation) -> tuple[object, ...]:
-    """Return all that `segment` depends on, so that stored regions can be told stale."""
+    """Return all that `segment` depends on, so that stale stored regions are detected."""
     if method == "hierarchy":
         own: object = LAB_SIGMA, LAB_SCALE, MAX_SUPERPIXELS, SIZE_EXPONENT, level_sizes().tolist()
     else:
@@ -58,7 +58,7 @@ def _independent(pixels: Pixels) -> Regions:
     }
     maps = np.stack([superpixels(graphs[sigma], k, area) for sigma, k, area in INDEPENDENT_RUNS])
     # Pixels share a base label when they share a region in every run. Sorting them is slow, so
-    # each stretch of like pixels is represented by its first.
+    # each run of equal pixels is represented by its first.
     by_pixel = maps.reshape(len(maps), -1)
     starts = np.append(True, (by_pixel[:, 1:] != by_pixel[:, :-1]).any(axis=0))
     levels = by_pixel[:, starts]
@@ -68,7 +68,7 @@ def _independent(pixels: Pixels) -> Regions:
 
 
 def _regroup(levels: Integers, base: Integers, labels: Integers) -> Regions:
-    """Restate `levels` and `labels`, which speak of small parts, in the parts' `base` labels."""
+    """Re-index `levels` and `labels` from superpixels to `base`, each superpixel's base label."""
     lookup = np.empty((len(levels), base.max() + 1), np.int32)
     lookup[:, base] = levels
     return Regions(base.take(labels), lookup)

@@ -14,7 +14,7 @@ def distinct_rows(regions: Regions, settings: Settings) -> tuple[Integers, Integ
     """Return the table rows worth scoring, and for every row its place among them.
 
     Views A and C depend on the region alone, and B on its level as well. Pooled features take
-    B from the finest level that holds the region; crops honour each level.
+    B from the finest level that holds the region; crops take it from each level.
     """
     keys = regions.originals[:, None]
     if not settings.method.one_pass and "B" in settings.views:

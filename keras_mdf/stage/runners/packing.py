@@ -1,4 +1,4 @@
-"""Tensors on the wire, as PNG files: lossless, small, and TF Serving has the ops for them.
+"""Tensors on the wire, as PNG files: they are lossless and small, and TF Serving can decode them.
 
 The photo is an RGB file. Any other tensor has a row for each first index, and an RGBA pixel for
 each four-byte value.

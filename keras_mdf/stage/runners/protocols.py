@@ -88,7 +88,7 @@ def call_grpc(address: Address, timeout: float, signature: str, inputs: Strings)
     from .serving_messages import predict_request
 
     model = MODEL_PATH.fullmatch(address.path)
-    assert model  # any path will do for a name
+    assert model  # the pattern matches every path
     request = predict_request(
         model["name"] or MODEL_NAME, signature, inputs, model["version"], model["label"]
     )
@@ -105,7 +105,7 @@ def call_grpc(address: Address, timeout: float, signature: str, inputs: Strings)
     return {name: b"".join(tensor.string_val) for name, tensor in answer.outputs.items()}
 
 
-# Connections are kept for each process: a forked child on its parent's would read its answers.
+# Cached by process id: a fork that shared its parent's connection would read the parent's answers.
 @cache
 def _pool(proxy: Address | None, _process: int) -> urllib3.PoolManager:
     options: dict[str, Any] = {"maxsize": MAX_PHOTOS_AT_ONCE, "retries": False}

@@ -40,7 +40,7 @@ class ReopeningRunner(Mapping[str, Graph]):
             return self._runner
 
     def _abandon(self) -> None:
-        # A session waits for its threads as it closes, and a fork has none. So it never closes.
+        # Closing a session joins its threads, which a fork lacks. It is leaked, or it would hang.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._runner))
         self._runner, self._opening = None, threading.Lock()
 

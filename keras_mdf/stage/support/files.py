@@ -28,7 +28,7 @@ def atomic(target: Path) -> Iterator[Path]:
     try:
         yield draft
         if draft.is_dir() and target.is_dir():
-            target.rmdir()  # Windows renames over no folder, not even an empty one
+            target.rmdir()  # Windows cannot rename onto a folder, even an empty one
         draft.replace(target)
     except OSError as error:
         if error.errno and str(error.filename or draft).startswith(str(draft)):

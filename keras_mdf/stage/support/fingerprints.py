@@ -1,4 +1,4 @@
-"""Names made from content."""
+"""Short hashes of content."""
 
 import hashlib
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 
 def fingerprint(*parts: Any) -> str:
-    """Return a name that changes with any of the arrays, bytes or plain values in `parts`."""
+    """Return a hash that changes with any of the arrays, bytes or plain values in `parts`."""
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):

@@ -11,7 +11,7 @@ Device = Literal["cpu", "gpu"]
 Arithmetic = Literal["auto", "float32", "int8"]
 
 GPU_PROVIDERS: dict[str, dict[str, str]] = {
-    # TF32 moves a map by 0.01. Photos vary in shape, and a search would be made for each.
+    # TF32 moves a map by 0.01. An exhaustive search would run again for each photo's shape.
     "CUDAExecutionProvider": {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"},
     "DmlExecutionProvider": {},
     # The older format, and the Neural Engine, compute in float16.

@@ -16,7 +16,7 @@ def refuse_in_the_way(
     inputs: Iterable[Path] = (),
     option: str = "overwrite",
 ) -> None:
-    """Raise an `MDFError` that names what lies at `outputs`, unless `is_ours` vouches for it.
+    """Raise an `MDFError` that names what lies at `outputs`, unless `is_ours` is true of it.
 
     `overwrite` lets other files be replaced, but never a folder or one of the `inputs`. A symbolic
     link is never ours, and overwriting replaces the link, not the file that it points to.
@@ -47,7 +47,7 @@ def refuse_others(paths: Sequence[Path | str], option: str = "overwrite") -> Non
 def refuse_other_outputs(paths: Sequence[Path | str]) -> None:
     if paths:
         raise MDFError(
-            f"{name_some([str(path) for path in paths])}: in the way, and not marked as made from "
+            f"{name_some([str(path) for path in paths])}: in the way, and not known to come from "
             "the same input in the same format; write elsewhere, or give --overwrite"
         )
 

@@ -65,7 +65,7 @@ def using_cores(count: int | None) -> Iterator[None]:
 
 
 def share_cores(photos: int) -> tuple[int, int]:
-    """Return (photos at once, threads for each). Whole photos share cores best."""
+    """Return (photos at once, threads for each). Parallel photos scale better than threads."""
     workers = max(1, min(cores(), MAX_PHOTOS_AT_ONCE, photos // 2))
     return workers, cores() // workers
 

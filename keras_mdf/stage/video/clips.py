@@ -88,7 +88,7 @@ def _with_maps(predict_frames: PredictFrames, frames: Iterable[Frame]) -> Genera
     for saliency in predict_frames(photos()):
         frame = waiting.popleft()
         first = first or frame.photo
-        # Bars are added after predicting, or the model would take the picture for the subject.
+        # Bars are added after predicting, or all that lies between them would look salient.
         yield _conformed(frame, first), _letterboxed(saliency, first.size)
 
 

@@ -8,30 +8,30 @@ import numpy as np
 
 from ..images.photos import Photo, PhotoSource, read_photo
 from ..support.arrays import Floats
-from .tracking import LONGEST_GAP, Evidence, Tracker
+from .tracking import MAX_KEY_INTERVAL, KeyFrame, Tracker
 
-MAX_DELAY = LONGEST_GAP + 1  # frames that are read before an earlier one's map is yielded
+MAX_DELAY = MAX_KEY_INTERVAL + 1  # frames that are read before an earlier one's map is yielded
 
 
 def predict_frames(
     frames: Iterable[PhotoSource],
-    key_frame: Callable[[Photo, Floats | None], tuple[Floats, Floats | None]],
+    key_frame: KeyFrame,
     refine: Callable[[Floats, Photo], Floats],
 ) -> Iterator[Floats]:
-    """Yield each frame's (H, W) map. Outlines are drawn on a thread while later frames are read."""
-    tracker = Tracker(lambda photo, expected: Evidence.of(*key_frame(photo, expected)))
-    drawings: deque[Future[Floats]] = deque()
+    """Yield each frame's (H, W) map. `refine` runs on a thread while later frames are read."""
+    tracker = Tracker(key_frame)
+    pending: deque[Future[Floats]] = deque()
     with ThreadPoolExecutor(1) as pool:
         for number, frame in enumerate(frames):
-            drawings += [pool.submit(refine, *ready) for ready in tracker.add(_kept(frame))]
-            most = MAX_DELAY - tracker.waiting if number else 0
-            while drawings and (drawings[0].done() or len(drawings) > most):
-                yield drawings.popleft().result()
-        drawings += [pool.submit(refine, *ready) for ready in tracker.end_shot()]
-        while drawings:
-            yield drawings.popleft().result()
+            pending += [pool.submit(refine, *ready) for ready in tracker.add(_own_copy(frame))]
+            max_pending = MAX_DELAY - tracker.waiting if number else 0
+            while pending and (pending[0].done() or len(pending) > max_pending):
+                yield pending.popleft().result()
+        pending += [pool.submit(refine, *ready) for ready in tracker.end_shot()]
+        while pending:
+            yield pending.popleft().result()
 
 
-def _kept(frame: PhotoSource) -> Photo:
-    """A camera may fill the same array again, while this frame still waits for its map."""
+def _own_copy(frame: PhotoSource) -> Photo:
+    """Copy an array, because a camera may reuse it while this frame still waits for its map."""
     return read_photo(frame.copy() if isinstance(frame, np.ndarray) else frame)

@@ -14,7 +14,7 @@ from ..support.arrays import Floats, Pixels
 
 DETAIL = 17  # frames are compared at the working size for this detail
 PATCH_SIZE = 6  # pixels, at half the working size; small patches can follow thin limbs
-MISMATCH = 1 / 3  # a colour error of this share of the frame's contrast gets a trust of 0.25
+MISMATCH = 1 / 3  # a colour error of this share of the contrast has a confidence of 0.25
 MIN_CONTRAST = 15  # grey levels; below it, differences are mostly noise
 INVERSION_ROUNDS = 2
 NO_ARRAY: Any = None  # OpenCV accepts None for an optional array, but its type stubs do not
@@ -26,13 +26,13 @@ class Motion:
 
     flow: Floats
     """(h, w, 2): the (x, y) displacement to the other frame."""
-    trust: Floats
-    """(h, w), from 0 to 1. It is low at an occlusion, or the flow is wrong."""
+    confidence: Floats
+    """(h, w), from 0 to 1. It is low at occlusions, and where the flow is wrong."""
 
-    def carry(self, values: Floats) -> Floats:
+    def warp(self, values: Floats) -> Floats:
         """Bring (H, W) or (H, W, C) values, of any size, from the other frame to this one."""
         height, width = values.shape[:2]
-        if (height, width) == self.trust.shape:
+        if (height, width) == self.confidence.shape:
             return _warp(values, self.flow)
         scale = np.diag([width / self.flow.shape[1], height / self.flow.shape[0]])
         return _warp(values, resize(cv2.transform(self.flow, scale), (height, width)))
@@ -52,7 +52,7 @@ def measure_motion(here: Pixels, there: Pixels) -> Motion:
     search.setPatchSize(PATCH_SIZE)
     grey, other = (cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) for pixels in (here, there))
     flow = np.asarray(search.calc(grey, other, NO_ARRAY), np.float32)
-    return _with_trust(flow, here, there)
+    return _with_confidence(flow, here, there)
 
 
 def reverse_motion(motion: Motion, here: Pixels, there: Pixels) -> Motion:
@@ -60,16 +60,16 @@ def reverse_motion(motion: Motion, here: Pixels, there: Pixels) -> Motion:
     back = -motion.flow
     for _ in range(INVERSION_ROUNDS):
         back = -_warp(motion.flow, back)
-    return _with_trust(back, here, there)
+    return _with_confidence(back, here, there)
 
 
-def _with_trust(flow: Floats, here: Pixels, there: Pixels) -> Motion:
+def _with_confidence(flow: Floats, here: Pixels, there: Pixels) -> Motion:
     mismatch = cv2.transform(cv2.absdiff(here, _warp(there, flow)), np.full((1, 3), 1 / 3))
     # Relative to the contrast, so that dim and flat footage is judged as strictly as any.
     contrast = max(cv2.meanStdDev(here)[1].mean(), MIN_CONTRAST)
-    trust = 1 / (1 + (np.arange(256) / (MISMATCH * contrast)) ** 2) ** 2
+    confidence = 1 / (1 + (np.arange(256) / (MISMATCH * contrast)) ** 2) ** 2
     return Motion(
-        flow, trust.astype(np.float32).take(np.asarray(cv2.blur(mismatch, (3, 3)), np.uint8))
+        flow, confidence.astype(np.float32).take(np.asarray(cv2.blur(mismatch, (3, 3)), np.uint8))
     )
 
 

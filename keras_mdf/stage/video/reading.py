@@ -33,12 +33,7 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True)
 class Clip:
-    """A video file that has passed the quick checks.
-
-    Example:
-        for frame in read_clip(Path("clip.mp4")).frames():
-            print(frame.start, frame.photo.size)
-    """
+    """A video file that has passed the quick checks."""
 
     path: Path
     count: int

@@ -108,8 +108,8 @@ class Encoder:
         """Yield the output's packets. An empty packet ends the track."""
         for samples in self._decode(packet):
             stamp = round((samples.time or 0) * SAMPLE_RATE)
-            # Samples follow each other, except over a gap. A packet with no position in the file
-            # shows no gap, as FFmpeg estimated its timestamp at the track's first sample rate.
+            # Timestamps are used only to find gaps. Those of packets with no position in the file
+            # are ignored: FFmpeg estimated them at the track's first sample rate.
             if self._next_sample is None:
                 self._next_sample = stamp
             elif packet.pos is not None and stamp - self._next_sample > MAX_SOUND_LAG * SAMPLE_RATE:

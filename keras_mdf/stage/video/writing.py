@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from itertools import chain
 from math import inf
 from pathlib import Path
@@ -24,6 +24,14 @@ from .reading import Clip
 from .sound import Sound
 
 INTERPOLATION = Interpolation.BICUBIC | Interpolation.ACCURATE_RND
+VP9_OPTIONS = {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "8", "row-mt": "1"}
+PRORES_OPTIONS = {"profile": "4444", "flags": "+qscale", "global_quality": "472"}
+# For each type of file: the codec, the pixel format after "yuv" or "yuva", and the codec's options.
+ENCODERS = {
+    "mp4": ("libx264", "420p", {"crf": "18", "preset": "superfast", "bf": "0"}),
+    "webm": ("libvpx-vp9", "420p", VP9_OPTIONS),
+    "mov": ("prores_ks", "444p10le", PRORES_OPTIONS),
+}
 
 
 class Picture(NamedTuple):
@@ -33,27 +41,6 @@ class Picture(NamedTuple):
     duration: int
     profile: bytes | None = None
     """The ICC profile of `pixels`, for picture files. A video has the clip's colour tags."""
-
-
-@dataclass(frozen=True)
-class EncoderSettings:
-    codec: str
-    pixel_format: str
-    options: dict[str, str]
-
-
-def _encoder_settings(file_type: str, has_alpha: bool) -> EncoderSettings:
-    planes = "yuva" if has_alpha else "yuv"
-    if file_type == "mov":
-        return EncoderSettings(
-            "prores_ks",
-            f"{planes}444p10le",
-            {"profile": "4444", "flags": "+qscale", "global_quality": "472"},
-        )
-    if file_type == "webm":
-        options = {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "8", "row-mt": "1"}
-        return EncoderSettings("libvpx-vp9", f"{planes}420p", options)
-    return EncoderSettings("libx264", "yuv420p", {"crf": "18", "preset": "superfast", "bf": "0"})
 
 
 def write_video(path: Path, file_type: str, pictures: Iterable[Picture], clip: Clip) -> None:
@@ -98,14 +85,15 @@ def _add_stream(
     output: OutputContainer, file_type: str, pixels: Pixels, clip: Clip
 ) -> av.VideoStream:
     height, width = pixels.shape[:2]
-    settings = _encoder_settings(file_type, pixels.shape[2:] == (4,))
+    codec, pixel_format, options = ENCODERS[file_type]
+    has_alpha = pixels.shape[2:] == (4,) and file_type != "mp4"
     stream = output.add_stream(
-        settings.codec,
+        codec,
         clip.rate,
-        settings.options,
+        dict(options),
         width=width,
         height=height,
-        pix_fmt=settings.pixel_format,
+        pix_fmt=("yuva" if has_alpha else "yuv") + pixel_format,
         time_base=clip.time_base,
     )
     assert isinstance(stream, av.VideoStream)

@@ -20,7 +20,7 @@ def _clip(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["x.mp4", "x.webm", "x.mov"])
-def test_a_marked_clip_plays_and_is_known_again(name):
+def test_a_clip_with_provenance_plays_and_is_known_again(name):
     assert predict("clip.mp4", out=name, format="cutout") == (0, [f"Wrote 1 of 1 to {name}"])
     assert len(pictures(name)) == 6
     assert "skipped 1" in predict("clip.mp4", out=name, format="cutout", skip=True)[1][0]

@@ -157,7 +157,7 @@ def test_a_piped_photo_replaces_only_its_own_output(monkeypatch):
     np.testing.assert_array_equal(Image.open("out/stdin.png"), MASK)
 
 
-def test_a_mark_without_an_origin_yields_only_to_the_same_recipe():
+def test_provenance_without_an_origin_yields_only_to_the_same_recipe():
     predict("cat.jpg", out="x.jpg")
     start, recipe = re.match(
         rb"(.*\xff\xfe)..keras-mdf (\w+)", Path("x.jpg").read_bytes(), re.DOTALL

@@ -7,11 +7,13 @@ from keras_mdf.stage.images.solid import solid_alpha
 
 
 def scene(height, width, radius=0.3):
-    """Return a white disc, and a sketch of it that is blurred and a little off."""
+    """Return a white disc, and a coarse map of it that is blurred and a little off."""
     centre, radius = (width // 2, height // 2), int(radius * min(height, width))
     photo = cv2.circle(np.zeros((height, width, 3), np.uint8), centre, radius, (255,) * 3, -1)
-    sketch = cv2.resize(photo[..., 0], (160, 120), interpolation=cv2.INTER_AREA) / np.float32(255)
-    return photo, cv2.GaussianBlur(np.roll(sketch, 1, axis=1), (3, 3), 0)
+    coarse_map = cv2.resize(photo[..., 0], (160, 120), interpolation=cv2.INTER_AREA) / np.float32(
+        255
+    )
+    return photo, cv2.GaussianBlur(np.roll(coarse_map, 1, axis=1), (3, 3), 0)
 
 
 class Oracle:
@@ -29,16 +31,16 @@ class Oracle:
 @pytest.mark.parametrize("size", [(120, 160), (241, 323), (1500, 2001)])
 @pytest.mark.parametrize("radius", [0.3, 0.6])  # the larger disc leaves the photo
 def test_the_whole_outline_is_redrawn_with_no_seam(size, radius):
-    photo, sketch = scene(*size, radius)
+    photo, coarse_map = scene(*size, radius)
     np.testing.assert_allclose(
-        redraw_outlines(sketch, photo, Oracle()), photo[..., 0] / 255, atol=0.01
+        redraw_outlines(coarse_map, photo, Oracle()), photo[..., 0] / 255, atol=0.01
     )
 
 
 def test_a_change_fades_out_where_the_tiles_end():
-    photo, sketch = scene(240, 320)
-    change = redraw_outlines(sketch / 2, photo, lambda _, coarse: coarse + np.float32(0.4))
-    change -= redraw_outlines(sketch / 2, photo, lambda _, coarse: coarse)
+    photo, coarse_map = scene(240, 320)
+    change = redraw_outlines(coarse_map / 2, photo, lambda _, coarse: coarse + np.float32(0.4))
+    change -= redraw_outlines(coarse_map / 2, photo, lambda _, coarse: coarse)
     assert (change.min(), change.max()) == pytest.approx((0, 0.4), abs=1e-5)
     assert max(np.abs(np.diff(change, axis=axis)).max() for axis in (0, 1)) < 0.06
 
@@ -46,8 +48,8 @@ def test_a_change_fades_out_where_the_tiles_end():
 def test_the_cost_follows_the_outline_and_not_the_area():
     costs = []
     for size in ((1500, 2000), (3000, 4000)):
-        photo, sketch = scene(*size)
-        redraw_outlines(sketch, photo, oracle := Oracle())
+        photo, coarse_map = scene(*size)
+        redraw_outlines(coarse_map, photo, oracle := Oracle())
         costs.append(oracle.pixels)
     assert costs[1] < 2.5 * costs[0]
     assert costs[1] < 0.12 * 3000 * 4000
@@ -55,28 +57,28 @@ def test_the_cost_follows_the_outline_and_not_the_area():
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 5000), (5000, 2), (90, 90)])
 def test_any_size_gives_a_map_of_that_size(size):
-    _, sketch = scene(120, 160)
-    drawn = redraw_outlines(sketch, np.zeros((*size, 3), np.uint8), lambda _, coarse: coarse)
+    _, coarse_map = scene(120, 160)
+    drawn = redraw_outlines(coarse_map, np.zeros((*size, 3), np.uint8), lambda _, coarse: coarse)
     assert drawn.shape == size
 
 
-def settled(sketch):
+def settled(coarse_map):
     return redraw_outlines(
-        sketch, np.zeros((*sketch.shape, 3), np.uint8), lambda _, same: same, True
+        coarse_map, np.zeros((*coarse_map.shape, 3), np.uint8), lambda _, same: same, True
     )
 
 
 @pytest.mark.parametrize(("leaning", "side"), [(0.62, 1), (0.38, 0)])
 def test_a_doubtful_area_goes_one_way_without_specks(leaning, side):
-    sketch = np.random.default_rng(0).uniform(leaning - 0.2, leaning + 0.2, (120, 160))
-    assert np.abs(settled(sketch.astype(np.float32)) - side).max() < 0.1
+    coarse_map = np.random.default_rng(0).uniform(leaning - 0.2, leaning + 0.2, (120, 160))
+    assert np.abs(settled(coarse_map.astype(np.float32)) - side).max() < 0.1
 
 
 def test_settling_keeps_a_soft_outline_a_sure_hole_and_a_sure_wire():
-    sketch = np.zeros((120, 160), np.float32)
-    sketch[:, :80], sketch[40:44, 30:34], sketch[60:62] = 1, 0, 1
-    soft = cv2.GaussianBlur(sketch, (0, 0), 0.6)
-    np.testing.assert_array_equal(settled(soft) > 0.5, sketch > 0.5)
+    coarse_map = np.zeros((120, 160), np.float32)
+    coarse_map[:, :80], coarse_map[40:44, 30:34], coarse_map[60:62] = 1, 0, 1
+    soft = cv2.GaussianBlur(coarse_map, (0, 0), 0.6)
+    np.testing.assert_array_equal(settled(soft) > 0.5, coarse_map > 0.5)
 
 
 def test_alpha_is_solid_away_from_the_outline_and_soft_on_it():

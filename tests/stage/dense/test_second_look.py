@@ -1,4 +1,4 @@
-"""A small subject, sketched again from a crop."""
+"""A small subject, mapped again from a crop."""
 
 import cv2
 import numpy as np
@@ -7,14 +7,14 @@ import pytest
 from keras_mdf import Settings
 from keras_mdf.stage.dense.predictor import DensePredictor
 from keras_mdf.stage.images.photos import resize
-from keras_mdf.stage.video.tracking import LONGEST_GAP, LOOK_AROUND
+from keras_mdf.stage.video.tracking import MAX_KEY_INTERVAL, SEARCH_INTERVAL
 from tests.stage.video.clip_makers import texture
 
 
 class Blurry:
     """A network that finds what is red, to about a pixel of the working size."""
 
-    def __init__(self, second_look="large", spoil=lambda sketch: sketch):
+    def __init__(self, second_look="large", spoil=lambda coarse: coarse):
         self.seen, self.spoil = [], spoil
         settings = Settings(segmentation="grid", outline=True, detail=8, second_look=second_look)
         runner = {"sketch": self.sketch, "outline": lambda inputs: {"map": inputs["coarse"]}}
@@ -22,8 +22,8 @@ class Blurry:
 
     def sketch(self, inputs):
         self.seen.append(inputs["photo"])
-        sketch = cv2.GaussianBlur(inputs["photo"][..., 0] / np.float32(255), (0, 0), 1).clip(0, 1)
-        return {"map": self.spoil(sketch) if len(self.seen) > 1 else sketch}
+        coarse = cv2.GaussianBlur(inputs["photo"][..., 0] / np.float32(255), (0, 0), 1).clip(0, 1)
+        return {"map": self.spoil(coarse) if len(self.seen) > 1 else coarse}
 
 
 def comb(left=300, top=200, size=(480, 640)):
@@ -64,16 +64,16 @@ def test_it_is_taken_only_where_it_can_help(second_look, photo, looks):
     assert len(network.seen) == looks
 
 
-@pytest.mark.parametrize("spoil", [np.zeros_like, np.ones_like, lambda sketch: 1 - sketch])
+@pytest.mark.parametrize("spoil", [np.zeros_like, np.ones_like, lambda coarse: 1 - coarse])
 def test_a_crop_that_shows_another_subject_is_ignored(spoil):
     once = Blurry("never").predictor.predict(comb())
     np.testing.assert_array_equal(Blurry(spoil=spoil).predictor.predict(comb()), once)
 
 
 def test_the_crop_leaves_no_straight_edge():
-    def leaks_to_the_side(sketch):
-        sketch[40:50] = 1
-        return sketch
+    def leaks_to_the_side(coarse):
+        coarse[40:50] = 1
+        return coarse
 
     saliency = Blurry(spoil=leaks_to_the_side).predictor.predict(comb())
     columns = np.flatnonzero(saliency.any(axis=0))
@@ -103,11 +103,11 @@ def test_any_size_gives_a_map_of_that_size(size):
     assert 0 <= saliency.min() <= saliency.max() <= 1
 
 
-@pytest.mark.parametrize("gap", [1, LONGEST_GAP])
+@pytest.mark.parametrize("gap", [1, MAX_KEY_INTERVAL])
 def test_a_clip_follows_its_subject_in_close_up_and_still_finds_a_newcomer(gap, monkeypatch):
-    monkeypatch.setattr("keras_mdf.stage.video.tracking.LONGEST_GAP", gap)
-    frames = [comb(100, 50)] * 2 + [np.maximum(comb(100, 50), comb(500, 380))] * 2 * LOOK_AROUND
+    monkeypatch.setattr("keras_mdf.stage.video.tracking.MAX_KEY_INTERVAL", gap)
+    frames = [comb(100, 50)] * 2 + [np.maximum(comb(100, 50), comb(500, 380))] * 2 * SEARCH_INTERVAL
     network = Blurry()
     maps = list(network.predictor.predict_frames(frames))
     assert (network.seen[2][..., 0] > 127).mean() > 0.3
-    assert min(saliency[390:420, 510:580].min() for saliency in maps[LOOK_AROUND:]) > 0.5
+    assert min(saliency[390:420, 510:580].min() for saliency in maps[SEARCH_INTERVAL:]) > 0.5

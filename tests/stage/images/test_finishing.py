@@ -112,7 +112,7 @@ def test_finishing_loads_no_numba_and_its_options_no_numpy():
 import sys
 from keras_mdf.stage.images.finish import Finish
 assert not {"numpy", "PIL"} & {*sys.modules}
-import keras_mdf.stage.predicts
+import keras_mdf.stage.predictor
 assert not {"numba", "imagecodecs", "tifffile", "av"} & {*sys.modules}
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -7,7 +7,7 @@ import pytest
 import keras_mdf
 from keras_mdf.stage.images.photos import read_photo
 from keras_mdf.stage.video.frames import MAX_DELAY
-from keras_mdf.stage.video.tracking import LONGEST_GAP
+from keras_mdf.stage.video.tracking import MAX_KEY_INTERVAL
 from tests.makers import blocks
 from tests.stage.video.clip_makers import FindsRed, texture
 
@@ -15,7 +15,7 @@ SIZE = (120, 160)
 
 
 def shot(places, seed=0):
-    """Yield a red, textured square at each distance from the left, on a blue, textured ground."""
+    """Yield a red, textured square at each distance from the left, on a blue texture."""
     for left in places:
         frame = texture(seed, SIZE) // np.uint8([5, 1, 2]) + np.uint8([0, 0, 100])
         frame[40:80, left : left + 40] = texture(9, (40, 40)) // np.uint8([3, 1, 9]) + np.uint8(
@@ -37,14 +37,14 @@ class Counts(FindsRed):
         return super().predict(photo)
 
 
-def test_the_map_follows_a_subject_between_sketches():
+def test_the_map_follows_a_subject_between_key_frames():
     frames, predictor = list(shot(range(10, 100, 4))), Counts()
     maps = list(predictor.predict_frames(frames))
     assert min(map(iou, maps, frames, strict=True)) > 0.93
     assert predictor.calls <= len(frames) / 2
 
 
-def test_dim_footage_is_sketched_as_often_as_bright():
+def test_dim_footage_gets_key_frames_as_often_as_bright():
     class AnyLight(Counts):
         def predict(self, photo):
             return super().predict(cv2.normalize(photo.pixels, None, 0, 255, cv2.NORM_MINMAX))
@@ -55,8 +55,8 @@ def test_dim_footage_is_sketched_as_often_as_bright():
     assert dim.calls == bright.calls > 4
 
 
-def test_a_still_scene_is_seldom_sketched_and_keeps_its_map():
-    frames, predictor = list(shot([30] * (3 * LONGEST_GAP + 1))), Counts()
+def test_a_still_scene_has_few_key_frames_and_keeps_its_map():
+    frames, predictor = list(shot([30] * (3 * MAX_KEY_INTERVAL + 1))), Counts()
     for saliency in predictor.predict_frames(frames):
         np.testing.assert_allclose(saliency, FindsRed().predict(frames[0]), atol=0.01)
     assert predictor.calls == 4
@@ -68,7 +68,7 @@ def test_a_subject_that_jumps_is_not_lost():
     assert min(map(iou, maps, frames, strict=True)) > 0.93
 
 
-def test_a_networks_slip_is_outvoted():
+def test_one_wrong_map_is_averaged_away():
     class Slips(Counts):
         def predict(self, photo):
             return super().predict(photo) * (self.calls != 4)
