@@ -1,7 +1,7 @@
 """What every predictor offers. `dense` and `regions` each hold one route from photo to map."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, overload
 
 from PIL import Image
@@ -28,7 +28,7 @@ class Predictor(ABC):
     @overload
     def predict(self, photo: PhotoSource) -> Floats: ...
     @overload
-    def predict(self, photo: Sequence[PhotoSource]) -> list[Floats]: ...
+    def predict[One: PhotoSource](self, photo: list[One] | tuple[One, ...]) -> list[Floats]: ...
     def predict(self, photo: Any) -> Floats | list[Floats]:
         """Return the photo's map: float32 (H, W), from 0 for background to 1 for salient.
 

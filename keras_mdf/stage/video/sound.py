@@ -127,6 +127,7 @@ class Encoder:
 
     def _silence(self, start: int, end: int) -> Iterator[av.Packet]:
         codec = self._track.cctx
+        assert codec.format is not None
         for first in range(start, min(end, start + MAX_SILENCE), SAMPLE_RATE):
             frame = av.AudioFrame(codec.format, codec.layout, min(SAMPLE_RATE, end - first))
             frame.sample_rate, frame.time_base = SAMPLE_RATE, Fraction(1, SAMPLE_RATE)
