@@ -8,11 +8,16 @@ from .stage.settings import Settings
 from .version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from .api import ablate, compare, evaluate, export, finish, fit, region_dataset
+    from .api.ablate import ablate
+    from .api.compare import compare
+    from .api.evaluate import evaluate
+    from .api.export import export
+    from .api.fit import fit
+    from .api.load import load
+    from .api.own_loop import finish, region_dataset
     from .network.dense.model import PhotoModel
     from .network.regions.model import MDF
     from .presets import PRESETS
-    from .runtime.loading import load
     from .store.models import build_model, load_model, save_model
 
 __all__ = [
@@ -24,14 +29,11 @@ __all__ = [
 _HOMES = {
     "MDF": "network.dense.model",  # importing it from there registers both models with Keras
     "PhotoModel": "network.dense.model",
-    "save_model": "store.models",
     "PRESETS": "presets",
-    "build_model": "store.models",
-    "load": "runtime.loading",
-    "load_model": "store.models",
-} | dict.fromkeys(
-    ("ablate", "compare", "evaluate", "export", "finish", "fit", "region_dataset"), "api"
-)
+    **dict.fromkeys(("build_model", "load_model", "save_model"), "store.models"),
+    **dict.fromkeys(("finish", "region_dataset"), "api.own_loop"),
+    **{name: f"api.{name}" for name in ("ablate", "compare", "evaluate", "export", "fit", "load")},
+}
 
 
 def __getattr__(name: str) -> Any:

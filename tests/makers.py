@@ -5,13 +5,16 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
 from keras_mdf.stage.support.files import write_bytes
+from keras_mdf_cli.__main__ import parse
 
 ROOT = Path(__file__).parents[1]
 SHARED_DATA = ROOT.parent / "shared" / "data"
@@ -129,11 +132,14 @@ def run_process(*arguments, **environment):
 
 def run(*arguments):
     """Run the command in this process, which has TensorFlow loaded already. Errors are raised."""
-    from typer.testing import CliRunner
-
-    from keras_mdf_cli.app import app
-
-    return CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
+    stdout, stderr = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in "12")
+    with redirect_stdout(stdout), redirect_stderr(stderr):
+        try:
+            exit_code = parse([*map(str, arguments)])() or 0
+        except SystemExit as stop:
+            exit_code = stop.code
+    out, err = (stream.buffer.getvalue().decode(errors="replace") for stream in (stdout, stderr))
+    return SimpleNamespace(exit_code=exit_code, stdout=out, stderr=err, output=out + err)
 
 
 def stored_sideways(upright, orientation, form="JPEG"):

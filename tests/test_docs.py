@@ -8,20 +8,19 @@ from pathlib import Path
 
 import keras
 import pytest
-import typer
 
 import keras_mdf
 from keras_mdf.store.model_folder import SHIPPED
 from keras_mdf.training import fit as training
 from keras_mdf.training import plan as choices
-from keras_mdf_cli.app import app
+from keras_mdf_cli.__main__ import parse
+from keras_mdf_cli.app import PROGRAM
 from tests.makers import ROOT, blocks, run, save, tiny_backbone
 from tests.stage.video.clip_makers import scenes, write
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/*.md"))]
 # These need a download, a server or a research data set, so they are only parsed.
 OUT_OF_REACH = re.compile(r"msra_b|hku_is|ecssd|DUTS-TR|--server")
-PROGRAM = typer.main.get_command(app)
 
 
 def name_of(page):
@@ -37,16 +36,8 @@ def commands(text):
     return [shlex.split(line, comments=True) for line in lines]
 
 
-def parse(words):
-    """Raise an error on an unknown command, flag or choice, and run nothing."""
-    command = PROGRAM
-    while hasattr(command, "commands"):
-        command, words = command.commands[words[0]], words[1:]
-    command.make_context("keras-mdf", words)
-
-
 def help_texts(command):
-    yield f"{command.help}\n{command.epilog}"
+    yield command.doc
     for inner in getattr(command, "commands", {}).values():
         yield from help_texts(inner)
 
@@ -107,7 +98,7 @@ def test_every_command_in_the_manual_and_the_help_parses():
     found = commands("\n".join([*texts, *help_texts(PROGRAM)]))
     assert len(found) > 40
     for words in found:
-        parse(words)
+        parse(words)  # it exits on an unknown command, flag or choice, and runs nothing
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if samples(page)], ids=name_of)

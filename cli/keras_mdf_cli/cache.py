@@ -1,18 +1,16 @@
-from typing import Annotated, Literal
-
-from typer import Option
+from keras_mdf.stage.support.arguments import Option, command
 
 from .printing import print_facts
 
-Clearable = Literal["all", "backbones", "graphs", "datasets", "features", "runs"]
+CLEAR = Option(
+    "--clear",
+    ("all", "backbones", "graphs", "datasets", "features", "runs"),
+    "Delete what keras-mdf put in this part. It can be made again.",
+)
 
 
-def cache(
-    clear: Annotated[
-        Clearable | None,
-        Option(help="Delete what keras-mdf put in this part. It can be made again."),
-    ] = None,
-) -> None:
+@command({"options": (CLEAR,)})
+def cache(clear: str | None) -> None:
     """Show the cache's place and size, or clear it.
 
     Example: keras-mdf cache --clear features

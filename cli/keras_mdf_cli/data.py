@@ -1,25 +1,31 @@
 """The `keras-mdf data` commands."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-import typer
-from typer import Argument, Option
-
+from keras_mdf.api.data import ALLOW_PARTIAL, DATA, MASKS, OUT, SALIENT, SET_FOLDERS, data_source
+from keras_mdf.api.training_options import PRESET
 from keras_mdf.presets import PRESETS
+from keras_mdf.stage.support.arguments import OVERWRITE, Option, command
 from keras_mdf.stage.support.files import is_url
 
-from . import options as shared
+from .options import BEAM, JSON
 from .printing import print_facts, print_table
 
-app = typer.Typer(
-    help="List, prepare, audit and merge data sets.",
-    epilog="Example: keras-mdf data audit my-photos",
-    no_args_is_help=True,
+CONFIG = Option("--config", ("regions", "images"), "What each record holds.", default="regions")
+REMOTE_MASKS = replace(MASKS, kind=str)  # a `Path` would drop a slash from gs://
+SPLIT = Option("--split", str, "The split to audit.", default="all")
+SHEET = Option("--out", Path, "Where to draw sheet.png. [default: in the cache]", "DIR")
+PEOPLE = Option(
+    "folders", Path, "A folder of masks by each person.", "MASKS", required=True, many=True
+)
+THRESHOLD = Option(
+    "--threshold", float, "The least consistency that is kept.", "X", 0.9, minimum=0, maximum=1
 )
 
 
-@app.command("list")
+@command({})
 def list_data_sets() -> None:
     """List the data sets that have a name.
 
@@ -42,27 +48,17 @@ def list_data_sets() -> None:
     )
 
 
-@app.command()
-def prepare(
-    data: shared.Data,
-    config: Annotated[
-        Literal["regions", "images"], Option(help="What each record holds.")
-    ] = "regions",
-    preset: shared.Preset = None,
-    masks: Annotated[
-        str | None, Option(metavar="DIR", help="The masks, where they lie outside DATA.")
-    ] = None,
-    salient: shared.Salient = None,
-    manual_dir: shared.ManualDir = None,
-    data_dir: shared.DataDir = None,
-    allow_partial: shared.AllowPartial = False,
-    beam: shared.Beam = None,
-) -> None:
+@command(
+    {
+        "options": (DATA, CONFIG, PRESET, BEAM),
+        "data": (REMOTE_MASKS, SALIENT, *SET_FOLDERS, ALLOW_PARTIAL),
+    }
+)
+def prepare(data: str, config: str, preset: str | None, beam: str | None, **reading: Any) -> None:
     """Download a data set, write it as TFDS records, and print their folder.
 
     Example: keras-mdf data prepare msra_b --preset paper
     """
-    from keras_mdf.api import data_source
     from keras_mdf.progress import say
     from keras_mdf_tfds import preparing
     from keras_mdf_tfds.base import SaliencyBuilder
@@ -74,19 +70,19 @@ def prepare(
 
         options["beam_options"] = pipeline_options(beam)
     settings = PRESETS[preset or "fast"].settings if config == "regions" else None
+    source = data_source(data, **reading)
+    builder: SaliencyBuilder
     if beam is not None and is_url(data):
         from keras_mdf_tfds.remote import remote_builder
 
-        builder: SaliencyBuilder = remote_builder(
-            data, masks, salient, SaliencyConfig.of(settings, allow_partial), data_dir
-        )
+        chosen = SaliencyConfig.of(settings, source.allow_partial)
+        builder = remote_builder(data, reading["masks"], source.salient, chosen, source.data_dir)
     else:
-        source = data_source(data, masks, salient, allow_partial, manual_dir, data_dir)
         found = source.checked(source.find())
         source.accept(found)
         chosen = SaliencyConfig.of(settings, bool(found.missing))
         builder = preparing.builder_for(source, found, chosen)
-    preparing.prepare(builder, manual_dir=manual_dir, **options)
+    preparing.prepare(builder, manual_dir=source.manual_dir, **options)
     say(
         ", ".join(
             f"{name}: {split.num_examples} photos" for name, split in builder.info.splits.items()
@@ -95,8 +91,8 @@ def prepare(
     print(builder.data_dir)
 
 
-@app.command()
-def demo(out: shared.Out, overwrite: shared.Overwrite = False) -> None:
+@command({"options": (OUT, OVERWRITE)})
+def demo(out: Path, overwrite: bool) -> None:
     """Write the built-in generated scenes as files, to predict on or to copy their layout.
 
     Example: keras-mdf data demo --out scenes
@@ -106,48 +102,29 @@ def demo(out: shared.Out, overwrite: shared.Overwrite = False) -> None:
     write_demo(out, overwrite)
 
 
-@app.command()
-def audit(
-    data: shared.Data,
-    masks: shared.Masks = None,
-    salient: shared.Salient = None,
-    split: Annotated[str, Option(help="The split to audit.")] = "all",
-    out: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="Where to draw sheet.png. [default: in the cache]"),
-    ] = None,
-    overwrite: shared.Overwrite = False,
-    manual_dir: shared.ManualDir = None,
-    data_dir: shared.DataDir = None,
-    as_json: shared.Json = False,
-) -> None:
+@command({"options": (DATA, SHEET, OVERWRITE, JSON), "data": (SPLIT, MASKS, SALIENT, *SET_FOLDERS)})
+def audit(split: str, out: Path | None, overwrite: bool, json: bool, **reading: Any) -> None:
     """Draw the masks as they are read, name faulty files, and measure how hard the set is.
 
     Example: keras-mdf data audit my-photos
     """
-    from keras_mdf.api import data_source
     from keras_mdf.data.audit import audit as inspect
     from keras_mdf.data.sheet import write_sheet
     from keras_mdf.progress import say
 
-    source = data_source(data, masks, salient, False, manual_dir, data_dir)
-    found = source.find(split, blank_allowed=True)
+    found = data_source(**reading).find(split, blank_allowed=True)
     say(f"The masks, as read, are drawn in {write_sheet(found.split(split), out, overwrite)}")
-    print_facts(inspect(found.split(split), found.missing), as_json)
+    print_facts(inspect(found.split(split), found.missing), json)
 
 
-@app.command()
+@command({"options": (PEOPLE, OUT, THRESHOLD, SALIENT, OVERWRITE, JSON)})
 def consensus(
-    folders: Annotated[
-        list[Path], Argument(metavar="MASKS...", help="One folder of masks for each person.")
-    ],
-    out: shared.Out,
-    threshold: Annotated[
-        float, Option(min=0, max=1, help="The least consistency that is kept.")
-    ] = 0.9,
-    salient: shared.Salient = None,
-    overwrite: shared.Overwrite = False,
-    as_json: shared.Json = False,
+    folders: list[Path],
+    out: Path,
+    threshold: float,
+    salient: str | None,
+    overwrite: bool,
+    json: bool,
 ) -> None:
     """Merge several people's masks by majority, dropping photos on which they disagree.
 
@@ -165,5 +142,5 @@ def consensus(
             "kept": len(rows) - len(dropped),
             "dropped": dropped,
         },
-        as_json,
+        json,
     )

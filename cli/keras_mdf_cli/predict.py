@@ -1,68 +1,45 @@
-from argparse import Namespace
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, Exit, Option
+import keras_mdf
+from keras_mdf.stage.batch.options import FILES, OPTIONS, loading_of, request_of
+from keras_mdf.stage.batch.startup import speed_up_imports
+from keras_mdf.stage.support.arguments import Option, command
 
-from keras_mdf.stage.batch.options import HELP
-from keras_mdf.stage.settings import OutputFormat
+from .options import BEAM
 
-from . import options as shared
-from .predicting import run_predict
+MODEL = Option(
+    "--model", str, "`fast`, `accurate`, a model folder or a bundle. [default: fast]", "MODEL"
+)
 
 
-def predict(
-    inputs: Annotated[list[str], Argument(metavar="PHOTO_OR_CLIP...", help=HELP["inputs"])],
-    out: Annotated[str, Option(metavar="DIR_OR_FILE", help=HELP["out"])],
-    model: Annotated[
-        str | None,
-        Option(
-            "--model",
-            metavar="MODEL",
-            help="`fast`, `accurate`, a model folder or a bundle. [default: fast]",
-        ),
-    ] = None,
-    output_format: Annotated[OutputFormat | None, Option("--format", help=HELP["format"])] = None,
-    background: Annotated[
-        str | None, Option(metavar="COLOUR|PICTURE|blur", help=HELP["background"])
-    ] = None,
-    crop: Annotated[bool, Option("--crop", help=HELP["crop"])] = False,
-    margin: Annotated[float | None, Option(metavar="SHARE", help=HELP["margin"])] = None,
-    file_type: Annotated[str | None, Option("--type", metavar="TYPE", help=HELP["type"])] = None,
-    threshold: Annotated[float | None, Option(metavar="X", help=HELP["threshold"])] = None,
-    grow: Annotated[int, Option(metavar="PIXELS", help=HELP["grow"])] = 0,
-    overwrite: Annotated[bool, Option("--overwrite", help=HELP["overwrite"])] = False,
-    skip_existing: Annotated[bool, Option("--skip-existing", help=HELP["skip_existing"])] = False,
-    detail: shared.Detail = None,
-    device: shared.DeviceOption = "cpu",
-    precision: shared.PrecisionOption = "auto",
-    threads: Annotated[int | None, Option(metavar="N", help=HELP["threads"])] = None,
-    server: Annotated[
-        str | None,
-        Option(metavar="URL", help="Run the graph on TF Serving: http://... or grpc://..."),
-    ] = None,
-    beam: shared.Beam = None,
-) -> None:
+@command(OPTIONS | {"options": (*FILES, MODEL, BEAM)})
+def predict(model: str | None, beam: str | None, threads: int | None, **given: Any) -> int:
     """Write a saliency map, a mask or a cut-out for each photo or clip.
 
     Example: keras-mdf predict photos --out out --background white --crop --type jpg
     """
-    given = Namespace(
-        inputs=inputs,
-        out=out,
-        model=model,
-        format=output_format,
-        background=background,
-        crop=crop,
-        margin=margin,
-        type=file_type,
-        threshold=threshold,
-        grow=grow,
-        overwrite=overwrite,
-        skip_existing=skip_existing,
-        detail=detail,
-        device=device,
-        precision=precision,
-        threads=threads,
-        server=server,
-    )
-    raise Exit(run_predict(given, beam))
+    speed_up_imports()
+    from keras_mdf.progress import progress, say
+    from keras_mdf.stage.batch import run as batch
+    from keras_mdf.stage.batch.earlier_outputs import model_identity
+    from keras_mdf.stage.batch.outcomes import report
+    from keras_mdf.stage.manifest import Manifest
+    from keras_mdf.stage.support.parallel import using_cores
+    from keras_mdf.store.model_folder import locate
+
+    request, loading = request_of(given), loading_of(given)
+    if beam is not None:
+        from keras_mdf.beam import pipeline_options
+        from keras_mdf.beam.predict import predict_on_beam
+
+        loading["threads"] = threads or 1  # Beam runs a photo on each core
+        outcomes = predict_on_beam(request, model, loading, pipeline_options(beam))
+    else:
+        outcomes = batch.run(
+            request,
+            model_identity(Manifest.read(locate(model)), given["detail"], given["precision"]),
+            lambda threads: keras_mdf.load(model, threads=threads, **loading),
+            progress,
+        )
+    with using_cores(threads):  # the work is done as its outcomes are read
+        return report(outcomes, request.out, say)

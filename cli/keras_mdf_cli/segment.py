@@ -1,31 +1,37 @@
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
-
-from typer import Argument, Option
 
 import keras_mdf
+from keras_mdf.api.data import OUT
+from keras_mdf.api.training_options import PRESET
 from keras_mdf.presets import PRESETS
+from keras_mdf.stage.batch.options import DETAIL
+from keras_mdf.stage.support.arguments import OVERWRITE, Option, command
 
-from . import options as shared
+OPTIONS = (
+    Option("photo", Path, "The photo to draw on.", "PHOTO", required=True),
+    OUT,
+    Option("--model", Path, "Also draw each step of its work.", "MODEL"),
+    PRESET,
+    Option("--level", int, "The level of the region to draw.", "N", 12, minimum=1, maximum=15),
+    Option("--x", float, "A point in it, as a share of the width.", "X", 0.5, minimum=0, maximum=1),
+    Option("--y", float, "Likewise, of the height.", "Y", 0.5, minimum=0, maximum=1),
+    DETAIL,
+    OVERWRITE,
+)
 
 
+@command({"options": OPTIONS})
 def segment(
-    photo: Annotated[Path, Argument(metavar="PHOTO")],
-    out: shared.Out,
-    model: Annotated[
-        Path | None, Option("--model", metavar="MODEL", help="Also draw each step of its work.")
-    ] = None,
-    preset: shared.Preset = None,
-    level: Annotated[
-        int, Option(min=1, max=15, help="The level of the region whose views are drawn.")
-    ] = 12,
-    x: Annotated[
-        float, Option(min=0, max=1, help="A point in that region, as a share of the width.")
-    ] = 0.5,
-    y: Annotated[float, Option(min=0, max=1, help="Likewise, of the height.")] = 0.5,
-    detail: shared.Detail = None,
-    overwrite: shared.Overwrite = False,
+    photo: Path,
+    out: Path,
+    model: Path | None,
+    preset: str | None,
+    level: int,
+    x: float,
+    y: float,
+    detail: int | None,
+    overwrite: bool,
 ) -> None:
     """Draw a photo's 15 levels, and one region's three views; with a model, its steps too.
 

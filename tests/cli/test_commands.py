@@ -10,9 +10,6 @@ from PIL import Image
 
 from keras_mdf.stage.__main__ import main as mdf_stage
 from keras_mdf.stage.manifest import Manifest
-from keras_mdf_cli.app import app
-from keras_mdf_cli.data import app as data_app
-from keras_mdf_cli.predicting import parse_plain_predict
 from tests.makers import ROOT, blocks, command, run, run_process, save, stored_sideways
 
 PHOTO, MASK = blocks(90)
@@ -29,8 +26,10 @@ def imported_by(*arguments):
     return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
-def test_help_loads_nothing_heavy():
-    assert not imported_by("--help") & {"tensorflow", "numba", "onnxruntime", "numpy"}
+@pytest.mark.parametrize("words", ["--help", "predict --help", "fit --help"])
+def test_help_loads_nothing_heavy(words):
+    heavy = {"tensorflow", "keras", "numba", "onnxruntime", "numpy", "PIL", "rich"}
+    assert not imported_by(*words.split()) & heavy
 
 
 def test_predict_loads_no_tensorflow_and_no_hub_client(shipped, tmp_path):
@@ -41,20 +40,10 @@ def test_predict_loads_no_tensorflow_and_no_hub_client(shipped, tmp_path):
         "keras",
         "huggingface_hub",
         "scipy.linalg",
-        "typer",
+        "keras_mdf_cli.app",
         "av",
         "numba",
     }
-
-
-@pytest.mark.parametrize(
-    "words",
-    [[item.callback.__name__] for item in app.registered_commands]
-    + [["data", item.name or item.callback.__name__] for item in data_app.registered_commands],
-    ids=" ".join,
-)
-def test_every_help_has_an_example(words):
-    assert f"Example: keras-mdf {' '.join(words)}" in run(*words, "--help").stdout
 
 
 def test_a_bad_photo_is_named_and_the_others_are_written(tiny_model, tmp_path):
@@ -91,44 +80,6 @@ def test_another_model_or_detail_is_not_skipped(tmp_path):
 
     models = [(BUNDLE,), (BUNDLE,), (other,), (other, "--detail", 9)]
     assert [skips(*options) for options in models] == [False, True, False, False]
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "- --out -",
-        "a --out=o b --model m --format cutout --background blur --crop --margin 0.1 --type jpg "
-        "--threshold 0.3 --grow -2 --overwrite --skip-existing --detail 9 --device gpu "
-        "--precision int8 --server host:1",
-    ],
-)
-def test_predict_is_parsed_alike_with_and_without_typer(line, monkeypatch):
-    calls = []
-    monkeypatch.setattr("keras_mdf_cli.predict.run_predict", lambda given, _: calls.append(given))
-    run(*(words := ["predict", *line.split()]))
-    assert vars(parse_plain_predict(words)).items() >= vars(calls[0]).items()
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "fit a --out o",
-        "predict a --out o --help",
-        "predict a --out o --model m --model n",
-        "predict a --out o --crop --crop=1",
-        "predict a --out o --beam x",
-        "predict a --ou o",
-    ],
-)
-def test_help_and_mistakes_are_left_to_typer(line, capsys):
-    assert parse_plain_predict(line.split()) is None
-    assert capsys.readouterr() == ("", "")
-
-
-def test_mdf_stage_refuses_a_repeated_option(capsys):
-    with pytest.raises(SystemExit, match="2"):
-        mdf_stage([str(BUNDLE), "a.png", "--out", "a", "--out", "b"])
-    assert "--out takes one value" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from PIL import Image
 
 import keras_mdf
 from keras_mdf import MDFError
-from keras_mdf.api import data_source
+from keras_mdf.api.data import data_source
 from keras_mdf.evaluation import evaluate, metrics
 from keras_mdf.evaluation.metrics import score_map
 from tests.makers import ROOT, SHARED_DATA, blocks, needs_shared, run, save, write_blocks

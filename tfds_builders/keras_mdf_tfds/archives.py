@@ -81,7 +81,7 @@ class Finder:
         raise MDFError(f"{archive.file} could not be downloaded ({cause}); {advice}")
 
     def _unpack(self, path: Path) -> Path:
-        # TFDS goes by the name alone, which would outlive a changed file.
+        # TFDS would reuse an extraction by its name alone, even if the archive has changed.
         status = path.stat()
         stamp = fingerprint(path.resolve(), status.st_size, status.st_mtime_ns)
         (extracted := self.downloads / "extracted").mkdir(parents=True, exist_ok=True)

@@ -67,5 +67,5 @@ def content_of(pairs: Iterable[Pair]) -> str:
 
 
 def progress_bars(shown: bool) -> AbstractContextManager[None]:
-    """Hide TFDS's bars for a while, unless `shown`. Its own switch would last."""
+    """Hide TFDS's bars in this scope, unless `shown`. Its own switch is for the whole process."""
     return nullcontext() if shown else temporary_assignment(tqdm_utils, "_active", False)

@@ -1,5 +1,8 @@
 """Region samples for training: prepared once through TFDS, then read as often as needed."""
 
+# Otherwise `inspect.signature` fails on the names that are imported only for type checking.
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
@@ -27,7 +30,7 @@ from .records import SaliencyConfig, to_sample
 if TYPE_CHECKING:
     import tensorflow as tf
 
-    from keras_mdf import MDF
+    from keras_mdf.network.regions.model import MDF
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,7 @@ def builder_for(source: DataSource, data: DataSet, config: SaliencyConfig) -> Sa
     content = {split: content_of(pairs) for split, pairs in splits.items()}
     data_dir = source.data_dir
     if not source.is_named or source.salient is not None:
-        # TFDS keeps the name `all` for itself.
+        # TFDS reserves the split name `all`.
         sources = {"train" if split == WHOLE else split: pairs for split, pairs in splits.items()}
         return SaliencyFolder(
             splits=sources, content=fingerprint(content), config=config, data_dir=data_dir
@@ -111,7 +114,7 @@ def prepare(builder: SaliencyBuilder, **options: Any) -> SaliencyBuilder:
         options["download_mode"] = tfds.GenerateMode.REUSE_CACHE_IF_EXISTS
 
     def run() -> None:
-        with redirect_stdout(None), progress_bars(False):  # TFDS narrates where our results go
+        with redirect_stdout(None), progress_bars(False):  # TFDS prints to standard output
             builder.download_and_prepare(download_config=tfds.download.DownloadConfig(**options))
 
     if is_url(builder.data_dir):

@@ -40,7 +40,7 @@ class SaliencyConfig(tfds.core.BuilderConfig):
         return _config(settings.region_method, settings.detail, partial)
 
     def data_version(self) -> tfds.core.Version:
-        """The last number is a hash of the segmentation's settings, so none can be stale."""
+        """The last number hashes the segmentation's settings, so a change makes new records."""
         if self.segmentation is None:
             return tfds.core.Version(f"{FORMAT_VERSION}.0.0")
         settings = fingerprint(segmentation.parameters(self.segmentation), self.detail)
@@ -48,15 +48,15 @@ class SaliencyConfig(tfds.core.BuilderConfig):
 
 
 @cache  # TFDS refuses a second config object under a name that it knows
-def _config(way: Segmentation | None, detail: int, partial: bool) -> SaliencyConfig:
+def _config(method: Segmentation | None, detail: int, partial: bool) -> SaliencyConfig:
     name, holds = "images", "Photos and masks."
-    if way:
-        usual = (way, detail) == (Settings.segmentation, Settings.detail)
-        name = "regions" if usual else f"regions_{way}_{detail}"
+    if method:
+        usual = (method, detail) == (Settings.segmentation, Settings.detail)
+        name = "regions" if usual else f"regions_{method}_{detail}"
         holds = "Photos and masks at the working size, with their regions."
     name += "_partial" if partial else ""
     return SaliencyConfig(
-        name=name, description=holds, segmentation=way, detail=detail, partial=partial
+        name=name, description=holds, segmentation=method, detail=detail, partial=partial
     )
 
 
@@ -103,8 +103,8 @@ def make_record(pair: Pair, config: SaliencyConfig) -> tuple[str, dict[str, Any]
         return name, {
             "name": name,
             "photo": _png(photo.at_size(photo.size)),
-            "mask": _marks(salient, photo.size),
-            "void": _marks(mask.void, photo.size),
+            "mask": _binary_png(salient, photo.size),
+            "void": _binary_png(mask.void, photo.size),
         }
 
     sample = make_sample(photo, salient, config.segmentation, config.detail, mask.void)
@@ -113,7 +113,7 @@ def make_record(pair: Pair, config: SaliencyConfig) -> tuple[str, dict[str, Any]
         "name": name,
         "photo": _png(sample.pixels),
         "mask": _png(sample.mask),
-        "void": _marks(sample.void, sample.mask.shape),
+        "void": _binary_png(sample.void, sample.mask.shape),
         "labels": regions.labels,
         "levels": regions.levels,
         "regions": {
@@ -134,8 +134,8 @@ def to_sample(record: dict[str, Any]) -> SegmentedSample:
     return SegmentedSample(record["photo"], record["mask"][..., 0], regions, void)
 
 
-def _marks(marked: NDArray[np.bool_] | None, size: tuple[int, ...]) -> io.BytesIO:
-    values = np.zeros(size, np.uint8) if marked is None else marked * np.uint8(255)
+def _binary_png(mask: NDArray[np.bool_] | None, size: tuple[int, ...]) -> io.BytesIO:
+    values = np.zeros(size, np.uint8) if mask is None else mask * np.uint8(255)
     return _png(cv2.resize(values, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT))
 
 

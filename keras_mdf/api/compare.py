@@ -1,0 +1,96 @@
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..stage.errors import MDFError
+from ..stage.support.arguments import OVERWRITE, Option
+from ..stage.support.files import PathLike
+from ..stage.support.hardware import Arithmetic, Device
+from .data import DATA, OUT, data_source
+from .evaluate import SCORING, refuse_model_options
+from .task import task
+
+OPTIONS = {
+    "options": (
+        replace(DATA, help="Folders of photos and labels, or public sets' names.", many=True),
+        replace(OUT, help="The folder for the table, as Markdown, CSV and LaTeX, and the curves."),
+        Option("--model", Path, "A model to score. Repeatable.", "MODEL", many=True),
+        Option(
+            "--maps",
+            str,
+            "Maps to score, in a subfolder named after each set. Repeatable.",
+            "NAME=DIR",
+            many=True,
+        ),
+        OVERWRITE,
+    ),
+    **SCORING,
+}
+
+
+@task(OPTIONS)
+def compare(
+    data: PathLike | Sequence[PathLike],
+    model: PathLike | Sequence[PathLike] | Mapping[str, PathLike] = (),
+    *,
+    maps: Mapping[str, PathLike] | None = None,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    split: str = "test",
+    limit: int | None = None,
+    detail: int | None = None,
+    device: Device = "cpu",
+    precision: Arithmetic = "auto",
+    threads: int | None = None,
+    **reading: Any,
+) -> list[dict[str, Any]]:
+    """Score several models and folders of maps on the same photos of several data sets.
+
+    Args:
+        data: A data set, as `evaluate` takes it, or a list of them.
+        model: A model or a list of them; or a mapping from the name in the table to each.
+        maps: A mapping from the name in the table to a folder of maps.
+
+    Returns:
+        A row for each set and model: `data`, `model`, and what `evaluate` returns. `max_f_p` and
+        the like give the p of a paired t-test against the best on that set.
+
+    Example:
+        >>> keras_mdf.compare(["ECSSD", "DUTS-TE"], ["fast", "my-model"], out="comparison")
+    """
+    from ..evaluation import comparison
+    from ..evaluation.evaluate import ScoringSet
+    from .load import load
+
+    def named(paths: PathLike | Sequence[PathLike]) -> dict[str, PathLike]:
+        listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        comparison.require_distinct(names := comparison.short_names(listed))
+        return dict(zip(names, listed, strict=True))
+
+    def scoring_set(path: PathLike) -> ScoringSet:
+        source = data_source(path, **reading)
+        return ScoringSet(source, split, limit, bool(models), models, threads)
+
+    def loader(path: PathLike) -> comparison.Loader:
+        return lambda threads: load(
+            path, detail=detail, device=device, precision=precision, threads=threads
+        )
+
+    sets, models = named(data), model if isinstance(model, Mapping) else named(model)
+    folders = {name: Path(folder) for name, folder in (maps or {}).items()}
+    if not sets or not (models or folders):
+        raise MDFError("a comparison needs a data set, and at least one model or folder of maps")
+    if (masks := reading.get("masks")) and len(sets) > 1:
+        raise MDFError(f"{masks}: one folder of masks cannot serve {len(sets)} data sets")
+    if not models:
+        refuse_model_options(detail, device, precision)
+    comparison.require_distinct([*models, *folders])
+    return comparison.compare(
+        {name: scoring_set(path) for name, path in sets.items()},
+        {name: loader(path) for name, path in models.items()},
+        folders,
+        Path(out) if out else None,
+        overwrite,
+    )
