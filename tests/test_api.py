@@ -83,6 +83,14 @@ def test_the_command_hands_its_flags_to_training(fit_calls, block_data, tmp_path
     assert f"Saved {tmp_path / 'm'}." in done.stderr
 
 
+@pytest.mark.parametrize("given", [{"detail": 9}, {"device": "gpu"}, {"precision": "int8"}])
+def test_stored_maps_take_no_options_of_a_model(given, block_data):
+    with pytest.raises(MDFError, match="not to stored maps"):
+        keras_mdf.evaluate(block_data, maps=block_data / "masks", **given)
+    with pytest.raises(MDFError, match="not to stored maps"):
+        keras_mdf.compare(block_data, maps={"own": block_data / "masks"}, **given)
+
+
 def test_fit_hands_on_its_callbacks(fit_calls, block_data, tmp_path):
     callback = object()
     keras_mdf.fit(block_data, tmp_path / "m", callbacks=[callback])

@@ -14,7 +14,7 @@ from .data import (
     data_source,
     region_samples,
     training_data,
-    without_reading,
+    without_data_options,
 )
 from .task import task
 from .training_options import PRESET, choices_named
@@ -51,8 +51,6 @@ def ablate(
     preset: PresetName | None = None,
     weights: PathLike | keras.Model | None = None,
     overwrite: bool = False,
-    split: str = "train",
-    limit: int | None = None,
     test: PathLike | None = None,
     test_split: str = "test",
     test_limit: int | None = None,
@@ -74,12 +72,12 @@ def ablate(
     from ..store.output_folders import OutputFolder
     from ..training.plan import choose
 
-    plan = choose(preset, None, weights, adapt=False, **without_reading(options))
+    plan = choose(preset, None, weights, adapt=False, **without_data_options(options))
     output = OutputFolder(Path(out), "ablate", overwrite)
     output.check(STUDY_FILES)
     source = data_source(data, **options)
     tester = data_source(test, **options | {"masks": None}) if test else source
-    chosen = training_data(source, split, limit, plan.schedule)
+    chosen = training_data(data, options, plan.schedule)
     is_partial = chosen.record["partial"]
     if test or test_split != "test" or source.find(test_split).splits.get(test_split):
         tests = ScoringSet(tester, test_split, test_limit, photos=True)

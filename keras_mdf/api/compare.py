@@ -7,9 +7,8 @@ from typing import Any
 from ..stage.errors import MDFError
 from ..stage.support.arguments import OVERWRITE, Option
 from ..stage.support.files import PathLike
-from ..stage.support.hardware import Arithmetic, Device
-from .data import DATA, OUT, data_source
-from .evaluate import SCORING, refuse_model_options
+from .data import DATA, OUT
+from .evaluate import SCORING, loader, scoring_set
 from .task import task
 
 OPTIONS = {
@@ -38,13 +37,7 @@ def compare(
     maps: Mapping[str, PathLike] | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
-    split: str = "test",
-    limit: int | None = None,
-    detail: int | None = None,
-    device: Device = "cpu",
-    precision: Arithmetic = "auto",
-    threads: int | None = None,
-    **reading: Any,
+    **options: Any,
 ) -> list[dict[str, Any]]:
     """Score several models and folders of maps on the same photos of several data sets.
 
@@ -61,35 +54,22 @@ def compare(
         >>> keras_mdf.compare(["ECSSD", "DUTS-TE"], ["fast", "my-model"], out="comparison")
     """
     from ..evaluation import comparison
-    from ..evaluation.evaluate import ScoringSet
-    from .load import load
 
     def named(paths: PathLike | Sequence[PathLike]) -> dict[str, PathLike]:
         listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         comparison.require_distinct(names := comparison.short_names(listed))
         return dict(zip(names, listed, strict=True))
 
-    def scoring_set(path: PathLike) -> ScoringSet:
-        source = data_source(path, **reading)
-        return ScoringSet(source, split, limit, bool(models), models, threads)
-
-    def loader(path: PathLike) -> comparison.Loader:
-        return lambda threads: load(
-            path, detail=detail, device=device, precision=precision, threads=threads
-        )
-
     sets, models = named(data), model if isinstance(model, Mapping) else named(model)
     folders = {name: Path(folder) for name, folder in (maps or {}).items()}
     if not sets or not (models or folders):
         raise MDFError("a comparison needs a data set, and at least one model or folder of maps")
-    if (masks := reading.get("masks")) and len(sets) > 1:
+    if (masks := options["masks"]) and len(sets) > 1:
         raise MDFError(f"{masks}: one folder of masks cannot serve {len(sets)} data sets")
-    if not models:
-        refuse_model_options(detail, device, precision)
     comparison.require_distinct([*models, *folders])
     return comparison.compare(
-        {name: scoring_set(path) for name, path in sets.items()},
-        {name: loader(path) for name, path in models.items()},
+        {name: scoring_set(path, models, options) for name, path in sets.items()},
+        {name: loader(path, options) for name, path in models.items()},
         folders,
         Path(out) if out else None,
         overwrite,

@@ -19,11 +19,7 @@ if TYPE_CHECKING:
     from ..training.data import TrainingData
 
 DATA = Option(
-    "data",
-    str,
-    "A folder of photos and labels, a public set's name, or `demo`.",
-    "DATA",
-    required=True,
+    "data", str, "A folder of photos and labels, a set's name, or `demo`.", "DATA", required=True
 )
 OUT = Option("--out", Path, "The folder to write.", "DIR", required=True)
 MASKS = Option("--masks", Path, "The masks, where they lie outside the data's folder.", "DIR")
@@ -35,10 +31,7 @@ SET_FOLDERS = (
     Option("--data-dir", str, "TFDS's folder. [default: ~/tensorflow_datasets]", "DIR"),
 )
 ALLOW_PARTIAL = Option(
-    "--allow-partial",
-    bool,
-    "Go on without photos whose files are missing or damaged.",
-    default=False,
+    "--allow-partial", bool, "Go on without missing or damaged files.", default=False
 )
 READING = (MASKS, SALIENT, *SET_FOLDERS, ALLOW_PARTIAL)
 FOR_TRAINING = (
@@ -66,19 +59,18 @@ def data_source(data: PathLike, **options: Any) -> DataSource:
     return DataSource(os.fspath(data), find_named=_find_named, **reading)
 
 
-def without_reading(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Return those of `options` that `data_source` does not read."""
-    reading = {one.name for one in READING}
-    return {name: value for name, value in options.items() if name not in reading}
+def without_data_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return those of `options` that are not in `FOR_TRAINING`."""
+    names = {one.name for one in FOR_TRAINING}
+    return {name: value for name, value in options.items() if name not in names}
 
 
-def training_data(
-    source: DataSource, split: str, limit: int | None, schedule: Schedule
-) -> TrainingData:
+def training_data(data: PathLike, options: Mapping[str, Any], schedule: Schedule) -> TrainingData:
     from ..training.data import TrainingData
 
+    source = data_source(data, **options)
     train, validation, record, found = source.for_training(
-        split, schedule.seed, limit, schedule.validation_photos
+        options["split"], schedule.seed, options["limit"], schedule.validation_photos
     )
     return TrainingData(train, validation, record, partial(region_samples, source, found))
 

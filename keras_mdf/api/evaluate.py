@@ -1,14 +1,18 @@
 import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..stage.batch.options import RUNNING, THREADS
 from ..stage.errors import MDFError
 from ..stage.support.arguments import OVERWRITE, Option
 from ..stage.support.files import PathLike
-from ..stage.support.hardware import Arithmetic, Device
 from .data import DATA, FOR_SCORING, data_source
 from .task import task
+
+if TYPE_CHECKING:
+    from ..evaluation.comparison import Loader
+    from ..evaluation.evaluate import ScoringSet
 
 MODEL = Option(
     "--model", Path, "A model folder, a bundle, `fast` or `accurate`. [default: fast]", "MODEL"
@@ -34,13 +38,7 @@ def evaluate(
     maps: PathLike | None = None,
     report: PathLike | None = None,
     overwrite: bool = False,
-    split: str = "test",
-    limit: int | None = None,
-    detail: int | None = None,
-    device: Device = "cpu",
-    precision: Arithmetic = "auto",
-    threads: int | None = None,
-    **reading: Any,
+    **options: Any,
 ) -> dict[str, Any]:
     """Score a model, or a folder of anyone's maps, against a data set's masks.
 
@@ -55,17 +53,13 @@ def evaluate(
     Example:
         >>> keras_mdf.evaluate("my-test-set", model="my-model")["max_f"]
     """
-    from ..evaluation.evaluate import ScoringSet, predicted_maps
-    from .load import load
+    from ..evaluation.evaluate import predicted_maps
 
     if model and maps:
         raise MDFError("give a model or maps, not both")
-    if maps:
-        refuse_model_options(detail, device, precision)
-    source = data_source(data, **reading)
     name = os.fspath(model or "fast")
     models = {} if maps else {name: model}
-    chosen = ScoringSet(source, split, limit, not maps, models, threads)
+    chosen = scoring_set(data, models, options)
     map_of = chosen.stored_maps(Path(maps)) if maps else None
     if report:
         from ..evaluation.report import REPORT_FILES, write_report
@@ -73,9 +67,7 @@ def evaluate(
 
         output = OutputFolder(Path(report), "evaluate", overwrite, chosen.inputs)
         output.check(REPORT_FILES)
-    map_of = map_of or predicted_maps(
-        load(model, detail=detail, device=device, precision=precision, threads=chosen.threads)
-    )
+    map_of = map_of or predicted_maps(loader(model, options)(chosen.threads))
     scores = chosen.kept(chosen.score(map_of))
     summary = scores.summary() | chosen.record() | chosen.training_record(name)
     if report:
@@ -84,6 +76,20 @@ def evaluate(
     return summary
 
 
-def refuse_model_options(detail: int | None, device: Device, precision: Arithmetic) -> None:
-    if (detail, device, precision) != (None, "cpu", "auto"):
+def scoring_set(
+    data: PathLike, models: Mapping[str, PathLike | None], options: Mapping[str, Any]
+) -> ScoringSet:
+    """Return the photos to score. Without `models`, stored maps are scored."""
+    from ..evaluation.evaluate import ScoringSet
+
+    if not models and any(options[one.name] != one.default for one in RUNNING):
         raise MDFError("detail, device and precision apply to a model, not to stored maps")
+    source, split, limit = data_source(data, **options), options["split"], options["limit"]
+    return ScoringSet(source, split, limit, bool(models), models, options["threads"])
+
+
+def loader(model: PathLike | None, options: Mapping[str, Any]) -> Loader:
+    from .load import load
+
+    running = {one.name: options[one.name] for one in RUNNING}
+    return lambda threads: load(model, threads=threads, **running)

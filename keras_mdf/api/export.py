@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from keras_mdf_export.choices import Format, Precision
 
@@ -44,14 +44,7 @@ class Exported(ResultPath):
 
 @task(OPTIONS)
 def export(
-    model: PathLike | None = None,
-    format: Format = "onnx",
-    *,
-    out: PathLike,
-    standalone: bool = False,
-    precision: Precision = "float32",
-    detail: int | None = None,
-    overwrite: bool = False,
+    model: PathLike | None = None, format: Format = "onnx", *, out: PathLike, **options: Any
 ) -> Exported:
     """Write a bundle to deploy, and check it against Keras. On a mismatch, nothing is left.
 
@@ -64,13 +57,4 @@ def export(
     """
     from keras_mdf_export.bundle import export as write_bundle
 
-    difference = write_bundle(
-        model,
-        out,
-        format,
-        standalone=standalone,
-        precision=precision,
-        detail=detail,
-        overwrite=overwrite,
-    )
-    return Exported.at(Path(out), difference)
+    return Exported.at(Path(out), write_bundle(model, out, format, **options))

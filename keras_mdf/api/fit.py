@@ -9,7 +9,7 @@ from ..presets import PresetName
 from ..stage.support.arguments import OVERWRITE, Option
 from ..stage.support.files import PathLike
 from ..training.fitted import Fitted
-from .data import DATA, FOR_TRAINING, data_source, training_data, without_reading
+from .data import DATA, FOR_TRAINING, training_data, without_data_options
 from .task import task
 from .training_options import CHOICES, PRESET, PYTHON_ONLY
 
@@ -45,8 +45,6 @@ def fit(
     weights: PathLike | keras.Model | None = None,
     callbacks: Sequence[keras.callbacks.Callback] | None = None,
     overwrite: bool = False,
-    split: str = "train",
-    limit: int | None = None,
     **options: Any,
 ) -> Fitted:
     """Train a model on photos and their labels. An interrupted run resumes when it is run again.
@@ -67,10 +65,10 @@ def fit(
     from ..store.folders import claim
     from ..training.plan import choose
 
-    plan = choose(preset, init, weights, **without_reading(options))
+    plan = choose(preset, init, weights, **without_data_options(options))
     callbacks = list(callbacks or ())
     with claim(Path(out), "model", overwrite):
-        chosen = training_data(data_source(data, **options), split, limit, plan.schedule)
+        chosen = training_data(data, options, plan.schedule)
         from ..training import fit as training  # after the checks, as it loads Keras
 
         return training.fit(chosen, plan, Path(out), overwrite, callbacks)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..presets import Schedule
 from ..stage.support.files import PathLike
 from ..training.fitted import Fitted
-from .data import DATA, FOR_TRAINING, data_source, training_data, without_reading
+from .data import DATA, FOR_TRAINING, training_data, without_data_options
 from .fit import MODEL_OUT
 from .task import task
 from .training_options import choices_named
@@ -25,14 +25,7 @@ SCHEDULE = choices_named(*(field.name for field in fields(Schedule) if field.nam
 
 @task({"data": (DATA, *FOR_TRAINING), **choices_named("seed", "regions_per_photo")})
 def region_dataset(
-    model: MDF,
-    data: PathLike,
-    *,
-    split: str = "train",
-    limit: int | None = None,
-    seed: int = 0,
-    regions_per_photo: int = 0,
-    **reading: Any,
+    model: MDF, data: PathLike, *, seed: int = 0, regions_per_photo: int = 0, **options: Any
 ) -> tf.data.Dataset:
     """Return batches for your own `model.fit` loop, less the photos that `finish` validates on.
 
@@ -50,21 +43,14 @@ def region_dataset(
     """
     from ..training.regions import samples as region_samples
 
-    chosen = training_data(data_source(data, **reading), split, limit, Schedule(seed=seed))
+    chosen = training_data(data, options, Schedule(seed=seed))
     samples = chosen.samples(chosen.train, model.settings)
     return region_samples.region_dataset(model, samples, seed, regions_per_photo)
 
 
 @task({"options": (DATA, *MODEL_OUT), "data": FOR_TRAINING, **SCHEDULE})
 def finish(
-    model: MDF,
-    data: PathLike,
-    out: PathLike,
-    *,
-    overwrite: bool = False,
-    split: str = "train",
-    limit: int | None = None,
-    **options: Any,
+    model: MDF, data: PathLike, out: PathLike, *, overwrite: bool = False, **options: Any
 ) -> Fitted:
     """Fit the parts that follow a head that you have trained, and save the whole as a model.
 
@@ -82,7 +68,9 @@ def finish(
     from ..training.plan import choose
 
     settings = asdict(model.settings) | {"segmentation": model.settings.region_method}
-    plan = choose(**settings | {"second_look": None, "settle": None}, **without_reading(options))
+    plan = choose(
+        **settings | {"second_look": None, "settle": None}, **without_data_options(options)
+    )
     with claim(Path(out), "model", overwrite):
-        chosen = training_data(data_source(data, **options), split, limit, plan.schedule)
+        chosen = training_data(data, options, plan.schedule)
         return training.finish(model, chosen, plan, Path(out), overwrite)

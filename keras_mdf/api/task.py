@@ -14,18 +14,19 @@ KEYWORD = inspect.Parameter.KEYWORD_ONLY
 
 
 def task[Function: Callable[..., Any]](groups: Groups) -> Callable[[Function], Function]:
-    """Document and check these options. Those that the function does not name go to its `**`."""
+    """Document and check these options, and make each a keyword of the function.
+
+    Its `**options` gets all those that it does not name, with their defaults filled in.
+    """
     options = {option.name: option for option in options_in(groups)}
 
     def decorate(function: Function) -> Function:
         signature = inspect.signature(function)
         named = [one for one in signature.parameters.values() if one.kind != one.VAR_KEYWORD]
-        others = [
-            inspect.Parameter(name, KEYWORD, default=option.default)
-            for name, option in options.items()
-            if name not in signature.parameters
-        ]
-        signature = signature.replace(parameters=named + others)
+        others = [name for name in options if name not in signature.parameters]
+        defaults = {name: options[name].default for name in others}
+        added = [inspect.Parameter(name, KEYWORD, default=defaults[name]) for name in others]
+        signature = signature.replace(parameters=named + added)
 
         @wraps(function)
         def checked(*arguments: Any, **keywords: Any) -> Any:
@@ -36,7 +37,7 @@ def task[Function: Callable[..., Any]](groups: Groups) -> Callable[[Function], F
                 if name in options:
                     options[name].check(value)
             with as_guest():
-                return function(*arguments, **keywords)
+                return function(*arguments, **defaults | keywords)
 
         checked.__signature__ = signature  # type: ignore[attr-defined]
         checked.__doc__ = f"{inspect.getdoc(function)}\n{_describe(groups)}"
