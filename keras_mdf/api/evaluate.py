@@ -89,7 +89,7 @@ def scoring_set(
 
 
 def loader(model: PathLike | None, options: Mapping[str, Any]) -> Loader:
-    from .load import load
+    from ..runtime.loading import load
 
     running = {one.name: options[one.name] for one in RUNNING}
     return lambda threads: load(model, threads=threads, **running)
