@@ -25,6 +25,7 @@ def run_and_exit(parse: Callable[[Sequence[str]], Job], words: Sequence[str]) ->
         logging.getLogger("tifffile").disabled = True
     try:
         job = parse(words)
+        gc.freeze()  # so that the collections during the next imports skip all that is loaded
         lift_pillow_limit()  # after parsing, so that help does not load Pillow
         sys.exit(job() or 0)
     except (MDFError, OSError) as error:
