@@ -137,14 +137,10 @@ def _nearly_right(sample: Sample, random: Generator) -> Floats:
     """Return the mask at half size, with its outline wandering by a pixel or so."""
     half: Size = (sample.size[0] // 2, sample.size[1] // 2)
     noise = random.normal(0, random.uniform(0.3, 1), (half[0] // 8 + 1, half[1] // 8 + 1, 2))
-    places = np.moveaxis(np.indices(half)[::-1], 0, -1) + resize(noise, half)
-    moved = cv2.remap(
-        resize(sample.mask, half),
-        np.ascontiguousarray(places, np.float32),
-        np.empty(0),
-        cv2.INTER_LINEAR,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
+    places = np.indices(half) + np.moveaxis(resize(noise, half), -1, 0)
+    rows, columns = np.ascontiguousarray(places, np.float32)
+    mask = resize(sample.mask, half)
+    moved = cv2.remap(mask, columns, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
     return cv2.GaussianBlur(moved, (0, 0), random.uniform(0.4, 1)) * np.float32(1 / 255)
 
 
