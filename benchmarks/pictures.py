@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from PIL import Image, ImageOps
 
 import keras_mdf
+from keras_mdf.stage.batch.provenance import Provenance
 from keras_mdf.stage.batch.run import make_picture
 from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.images.outputs import QUALITY
@@ -20,7 +21,7 @@ def pictures(bench: Bench) -> Iterator[Row]:
     predictor, finish = keras_mdf.load(bench.model), Finish(None, "white", crop=True, type="jpg")
     calls = {
         "as the command does": lambda file: make_picture(
-            predictor, read_photo(file), finish, recipe="0" * 32
+            predictor, read_photo(file), finish, Provenance("0" * 32, "0" * 32)
         ),
         "by cutout": lambda file: _jpeg(predictor.cutout(file, "white", crop=True)),
     }

@@ -7,7 +7,6 @@ from .stage.errors import MDFError
 from .stage.settings import Settings
 
 PresetName = Literal["fast", "accurate", "paper", "mosaic"]
-Device = Literal["cpu", "gpu"]
 MINIMA = {
     **dict.fromkeys(("epochs", "refiner_epochs"), 1),
     **dict.fromkeys(("adapt_epochs", "outline_epochs"), 0),
@@ -44,15 +43,15 @@ class Schedule:
     batch_size: int = 4
     """Whole photos in each step."""
     composites: float = 0.2
-    """The share of whole photos whose object is put on another ground, or left out."""
+    """The share of whole photos whose object is put on another background, or left out."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "extra_detail", tuple(self.extra_detail))
         for detail in self.extra_detail:
             Settings(detail=detail)
-        for name, least in MINIMA.items():
-            if getattr(self, name) < least:
-                raise MDFError(f"{name} must be at least {least}, not {getattr(self, name)}")
+        for name, minimum in MINIMA.items():
+            if not getattr(self, name) >= minimum:  # NaN is refused too
+                raise MDFError(f"{name} must be at least {minimum}, not {getattr(self, name)}")
         if self.composites > 1:
             raise MDFError(f"composites is a share from 0 to 1, not {self.composites}")
 

@@ -1,5 +1,6 @@
 """The manual's commands and code samples, read from its pages and run."""
 
+import doctest
 import re
 import shlex
 import shutil
@@ -7,9 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import keras
+import numpy as np
 import pytest
 
 import keras_mdf
+from keras_mdf.stage.predictor import Predictor
 from keras_mdf.store.model_folder import SHIPPED
 from keras_mdf.training import fit as training
 from keras_mdf.training import plan as choices
@@ -21,6 +24,11 @@ from tests.stage.video.clip_makers import scenes, write
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/*.md"))]
 # These need a download, a server or a research data set, so they are only parsed.
 OUT_OF_REACH = re.compile(r"msra_b|hku_is|ecssd|DUTS-TR|--server")
+DOCUMENTED = [
+    *(getattr(keras_mdf, name) for name in sorted({*keras_mdf.__all__} - {"PRESETS", "MDFError"})),
+    *(Predictor.predict, Predictor.cutout, Predictor.predict_frames),
+]
+TINY = ROOT / "tests/stored/model-3"
 
 
 def name_of(page):
@@ -55,41 +63,49 @@ def workspace(tmp_path, monkeypatch, block_data):
 
 
 @pytest.fixture(scope="session")
-def trained(tiny_model, backbone_file):
-    """The models that samples have trained so far, by what they started from."""
-    scores = {"max_f": 1.0}
-    return {(None, backbone_file): training.Fitted(tiny_model, scores, None, scores, [])}
+def once():
+    """Return a wrapper that copies the first result for a key, in place of making it again."""
+    made = {}
+
+    def result(key, out, make):
+        if key not in made:
+            made[key] = make(out.absolute())
+        elif made[key] != out.absolute():
+            shutil.copytree(made[key], out, dirs_exist_ok=True)
+        copy = type(made[key])(out)
+        vars(copy).update(vars(made[key]))
+        return copy
+
+    return result
 
 
 @pytest.fixture
-def small_networks(monkeypatch, tiny_model, backbone_file, trained):
-    """Stand-ins for the real networks and schedules, to keep it quick."""
+def small_networks(monkeypatch, backbone_file, once):
+    """The real routes, on tiny networks and short schedules. `fast` is the stored model."""
     choose, fit, build_model = choices.choose, training.fit, keras_mdf.build_model
-    small = {"backbone": "custom", "detail": 8}
+    brief = {"epochs": 1, "refiner_epochs": 1, "adapt_epochs": 1, "outline_epochs": 1}
 
     def choose_small(preset=None, init=None, weights=None, **given):
-        if not (init or weights or given.get("backbone")):
-            choose(preset, **given)  # the options must still suit the real preset
-            weights, given = backbone_file, {}
-        plan = choose(None, init, weights, **given | {"detail": 8})
-        return replace(plan, schedule=replace(plan.schedule, epochs=1, refiner_epochs=1))
+        plan = choose(preset, init, weights, **given | {"detail": 8})
+        if not (init or weights):
+            assert plan.settings.backbone == "dinov2"
+            plan = replace(plan, weights=TINY / "backbone.safetensors")
+        return replace(plan, schedule=replace(plan.schedule, **brief))
 
-    def fit_once(data, plan, out, overwrite):
-        if (start := (plan.init, plan.weights)) not in trained:
-            trained[start] = fit(data, plan, out.absolute(), overwrite)
-        else:
-            shutil.copytree(trained[start], out, dirs_exist_ok=overwrite)
-        return replace(trained[start], folder=out)
+    def fit_once(data, plan, out, *rest):
+        return once((plan.init, plan.settings), out, lambda out: fit(data, plan, out, *rest))
 
     monkeypatch.setattr(choices, "choose", choose_small)
     monkeypatch.setattr(training, "fit", fit_once)
+    monkeypatch.setattr("keras_mdf.training.dense.adaptation.MIN_PHOTOS", 8)
+    monkeypatch.setattr("keras_mdf.training.dense.outline.MIN_SCENES", 8)
     monkeypatch.setitem(
         vars(keras_mdf),
         "build_model",
-        lambda settings: build_model(replace(settings, **small), backbone_file),
+        lambda settings: build_model(replace(settings, backbone="custom", detail=8), backbone_file),
     )
     for name in SHIPPED:
-        monkeypatch.setitem(SHIPPED, name, tiny_model)
+        monkeypatch.setitem(SHIPPED, name, TINY)
     monkeypatch.setattr(keras.applications, "MobileNetV2", lambda *_, **__: tiny_backbone())
 
 
@@ -116,6 +132,19 @@ def test_a_pages_samples_run_in_order(page, workspace, small_networks):
             if "--out" in words:
                 out = Path(words[words.index("--out") + 1])
                 assert out.is_file() or any(out.iterdir()), words
+
+
+@pytest.mark.parametrize("documented", DOCUMENTED, ids=lambda one: one.__name__)
+def test_a_docstrings_example_runs(documented, workspace, small_networks):
+    code = "".join(one.source for one in doctest.DocTestParser().get_examples(documented.__doc__))
+    assert code
+    if not OUT_OF_REACH.search(code):
+        shutil.copytree(TINY, "my-model" if 'out="my-model' not in code else "another")
+        names = {"keras_mdf": keras_mdf, "np": np, "camera": [blocks(0)[0]] * 2}
+        if code.startswith("model.") or "finish(" in code:
+            names["model"] = keras_mdf.build_model(keras_mdf.Settings(refiner=False))
+            names["model"].compile("adam", "categorical_crossentropy")
+        exec(code, names | {"predictor": keras_mdf.load()})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)

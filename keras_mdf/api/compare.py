@@ -51,7 +51,7 @@ def compare(
         the like give the p of a paired t-test against the best on that set.
 
     Example:
-        >>> keras_mdf.compare(["ECSSD", "DUTS-TE"], ["fast", "my-model"], out="comparison")
+        >>> keras_mdf.compare(["my-photos", "my-test-set"], ["fast", "my-model"], out="comparison")
     """
     from ..evaluation import comparison
 

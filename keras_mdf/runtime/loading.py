@@ -59,7 +59,7 @@ def load(
         server: The address of a TF Serving at which an export of this model is served.
 
     Example:
-        saliency = keras_mdf.load().predict("photo.jpg")  # float32 (H, W), 0 to 1
+        >>> saliency = keras_mdf.load().predict("photo.jpg")  # float32 (H, W), 0 to 1
     """
     check_choices(device, precision, threads)
     folder = locate(model)

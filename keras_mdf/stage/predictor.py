@@ -65,7 +65,7 @@ class Predictor(ABC):
             grow: Move the outline outward by this many pixels, or if negative, inward.
 
         Example:
-            >>> predictor.cutout("shoe.jpg", "white", margin=0.05).save("shoe-on-white.jpg")
+            >>> predictor.cutout("photo.jpg", "white", margin=0.05).save("on-white.jpg")
         """
         finish = Finish("cutout", background, crop, margin, threshold=threshold, grow=grow)
         photo = read_photo(photo)

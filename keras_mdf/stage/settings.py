@@ -74,9 +74,9 @@ class Settings:
     refiner_widths: tuple[int, ...] = (16, 32, 48, 48)
     """The refiner's channels, from half the working size down to a sixteenth."""
     second_look: SecondLook = "never"
-    """On which photos a grid model sketches a small subject again, from a crop around it."""
+    """On which photos a grid model maps a small subject again, from a crop around it."""
     settle: bool = False
-    """Whether the outline pass first decides each doubtful area as a whole."""
+    """Whether the outline pass first decides each uncertain area as a whole."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "refiner_widths", tuple(self.refiner_widths))  # JSON has lists

@@ -1,10 +1,7 @@
 """What a model folder holds. This module does not load Keras."""
 
 import os
-import shutil
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ..network.backbones.catalogue import declaration
 from ..stage.errors import MDFError
@@ -56,11 +53,3 @@ def backbone_of(folder: Path, manifest: Manifest) -> Path:
             f"{folder}: {path.name} is missing, and its checksum is not the published backbone's"
         )
     return verify(path, manifest.backbone_sha256)
-
-
-def copy_model(source: Path, folder: Path, record: dict[str, Any]) -> None:
-    """Fill `folder` with the same model, under another record."""
-    manifest = read_model_manifest(source)
-    for name in manifest.files:
-        shutil.copyfile(source / name, folder / name)
-    replace(manifest, record=record).write(folder)

@@ -42,15 +42,15 @@ def test_overwriting_keeps_what_the_user_added(tiny_model, bundle_of, tmp_path):
 
 @pytest.mark.parametrize("bundle_format", ["onnx", "savedmodel"])
 def test_a_bundle_of_format_1_is_brought_up_to_date(tiny_model, bundle_of, bundle_format, tmp_path):
+    """It has no list of its files, so any of them may be the user's, and none is deleted."""
     out = shutil.copytree(ROOT / f"tests/stored/{bundle_format}-1", tmp_path / "bundle")
-    earlier = ["README.md", "stage/pyproject.toml"]
-    earlier += [f"stage/mdf_stage/{name}.py" for name in ("__init__", "regions", "serving")]
-    add_files(out, [*ADDED, *earlier])
+    add_files(out, [*ADDED, "README.md", "stage/pyproject.toml", "stage/mdf_stage/__init__.py"])
     first_version = checksums(out / "1")
-    export(tiny_model, out, bundle_format, overwrite=bundle_format == "onnx")
+    with pytest.raises(MDFError, match="overwrite"):
+        export(tiny_model, out, bundle_format)
+    export(tiny_model, out, bundle_format, overwrite=True)
     assert_is_fresh_but_for_added_files(out, bundle_of(bundle_format))
     assert checksums(out / "1") == first_version
-    assert {path.name for path in out.glob("*.onnx")} == set(Manifest.read(out).files)
 
 
 def test_exporting_again_adds_a_version_with_warm_up_requests(tiny_model, bundle_of, tmp_path):

@@ -4,11 +4,11 @@ import pytest
 
 from keras_mdf.stage.images.photos import resize
 from keras_mdf.stage.support.parallel import parallel_map
-from keras_mdf.training.dense.outline import _nearly_right
 from keras_mdf.store.tensor_files import write_tensors
 from keras_mdf.training.dense.augmentation import reframe
 from keras_mdf.training.dense.composites import composite
 from keras_mdf.training.dense.dataset import Dataset
+from keras_mdf.training.dense.outline import _nearly_right
 from keras_mdf.training.dense.samples import CachedSample, Sample, detail_for_thin_masks
 from keras_mdf.training.dense.shapes import shape
 
