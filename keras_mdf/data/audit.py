@@ -12,6 +12,7 @@ from ..progress import track
 from ..stage.errors import MDFError
 from ..stage.images.decoding import is_image_name
 from ..stage.images.photos import resize
+from ..stage.images.sheet import thumbnail_size
 from ..stage.support.arrays import Pixels
 from ..stage.support.fingerprints import fingerprint
 from ..stage.support.parallel import parallel_map
@@ -80,8 +81,7 @@ def audit(pairs: Sequence[Pair], unpaired: Sequence[str]) -> dict[str, Any]:
             problems["mis_sized"].append(named)
         if mask.max() <= SALIENT_ABOVE:
             problems["empty"].append(named)
-        shrink = min(1.0, MAX_SIDE / max(photo.size))
-        size = max(1, round(photo.size[0] * shrink)), max(1, round(photo.size[1] * shrink))
+        size = thumbnail_size(photo.size, min(MAX_SIDE, max(photo.size)))
         found.append(traits(photo.at_size(size), resize(mask, size) > SALIENT_ABOVE))
 
     for _ in track(parallel_map(inspect, pairs), "Auditing", len(pairs)):

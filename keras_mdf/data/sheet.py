@@ -1,17 +1,16 @@
 """A sheet of photos with their masks as they are read, so that a misreading is seen."""
 
-import math
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
+import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
 
-from ..stage.errors import MDFError, printable
+from ..stage.errors import MDFError
 from ..stage.images.photos import resize
+from ..stage.images.sheet import contact_sheet, thumbnail_size
 from ..stage.support.arrays import Pixels
-from ..stage.support.files import atomic
+from ..stage.support.files import write_bytes
 from ..stage.support.fingerprints import fingerprint
 from ..store.cache import cache_folder
 from ..store.output_folders import OutputFolder
@@ -19,6 +18,8 @@ from .masks import SALIENT_ABOVE
 from .pairs import Pair
 from .survey import random_sample
 
+# Unlike Pillow's own font, it has accented, Greek and Cyrillic letters.
+FONT = f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf"
 SHEET_FILE = "sheet.png"
 MAX_PAIRS, COLUMNS = 24, 3
 SIDE = 300
@@ -30,42 +31,31 @@ def write_sheet(pairs: Sequence[Pair], folder: Path | None, overwrite: bool = Fa
     inputs = [path for pair in pairs for path in (pair.photo, pair.mask)]
     if folder is None:
         path = cache_folder("runs") / f"{fingerprint([*map(Path.absolute, inputs)])}.png"
-        with atomic(path) as draft:
-            _sheet(pairs).savefig(draft)
+        write_bytes(path, _sheet(pairs))
         return path
     out = OutputFolder(folder, "audit", overwrite, inputs)
     out.check([SHEET_FILE])
     with out.writing() as draft:
-        _sheet(pairs).savefig(draft / SHEET_FILE)
+        (draft / SHEET_FILE).write_bytes(_sheet(pairs))
     return folder / SHEET_FILE
 
 
-def _sheet(pairs: Sequence[Pair]) -> Figure:
+def _sheet(pairs: Sequence[Pair]) -> bytes:
     shown = sorted(random_sample(pairs, MAX_PAIRS), key=lambda pair: pair.name)
-    columns = min(COLUMNS, len(shown))
-    rows = math.ceil(len(shown) / columns)
-    height = 2.5 * rows + 0.5
-    figure = Figure((6 * columns, height))
-    figure.subplots_adjust(0.01, 0.1 / height, 0.99, 1 - 0.7 / height, wspace=0.04, hspace=0.16)
-    figure.suptitle("Green is salient, magenta is ignored", y=1 - 0.1 / height)
-    for number, pair in enumerate(shown, start=1):
-        axes = figure.add_subplot(rows, columns, number)
-        axes.axis("off")
-        caption = "cannot be read"
-        with suppress(MDFError):  # the audit gives the cause
-            picture, share = _side_by_side(pair)
-            axes.imshow(picture)
-            caption = f"{share:.1%} salient"
-        axes.set_title(f"{printable(pair.name)[-48:]}: {caption}", fontsize=10, parse_math=False)
-    return figure
+    panels = [_side_by_side(pair) for pair in shown]
+    return contact_sheet(panels, COLUMNS, "Green is salient, magenta is ignored", FONT)
 
 
-def _side_by_side(pair: Pair) -> tuple[Pixels, float]:
-    photo, mask = pair.read_photo(), pair.read_mask()
-    height, width = (max(1, side * SIDE // max(photo.size)) for side in photo.size)
-    pixels, salient = photo.at_size((height, width)), mask.values > SALIENT_ABOVE
+def _side_by_side(pair: Pair) -> tuple[str, Pixels]:
+    try:
+        photo, mask = pair.read_photo(), pair.read_mask()
+    except MDFError:  # the audit gives the cause
+        return f"{pair.name}: cannot be read", np.full((1, 2 * SIDE), 255, np.uint8)
+    size = thumbnail_size(photo.size, SIDE)
+    pixels, salient = photo.at_size(size), mask.values > SALIENT_ABOVE
     tinted = 0.45 * pixels
     for area, tint in ((salient, TINT), (mask.void, VOID_TINT)):
         if area is not None:
-            tinted += 0.55 * resize(area.astype(np.float32), (height, width))[..., None] * tint
-    return np.hstack([pixels, tinted.clip(0, 255).astype(np.uint8)]), float(salient.mean())
+            tinted += 0.55 * resize(area.astype(np.float32), size)[..., None] * tint
+    picture = np.hstack([pixels, tinted.clip(0, 255).astype(np.uint8)])
+    return f"{pair.name}: {salient.mean():.1%} salient", picture

@@ -1,28 +1,27 @@
 """Pictures of what the network is shown, and of what each step makes of it."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 from skimage.segmentation import mark_boundaries
 
+from ..data.sheet import FONT
 from ..stage.dense.predictor import DensePredictor
 from ..stage.errors import MDFError
 from ..stage.images.photos import read_photo, resize
+from ..stage.images.sheet import contact_sheet
 from ..stage.predictor import Predictor
 from ..stage.regions.predictor import RegionPredictor
 from ..stage.regions.segmentation import segment
 from ..stage.regions.table import Regions
 from ..stage.regions.views import crop_inputs
 from ..stage.settings import IMAGENET_MEAN, Settings, working_size
-from ..stage.support.arrays import Floats, Pixels
+from ..stage.support.arrays import Pixels, to_bytes
 from ..store.output_folders import OutputFolder
-from .report import save_figure
 
 VIEW_TITLES = ("A: the region", "B: its neighbourhood", "C: everything else")
-MAX_COLUMNS = 5
+COLUMNS, PANEL_WIDTH = 5, 320
 
 
 def draw_method(
@@ -45,62 +44,34 @@ def draw_method(
     regions = segment(pixels, settings.region_method)
     height, width = regions.labels.shape
     label = regions.labels[round(point[1] * (height - 1)), round(point[0] * (width - 1))]
-    figures = {
-        f"{path.stem}-levels.png": _levels(pixels, regions),
-        f"{path.stem}-views.png": _views(pixels, regions, regions.rows[level - 1, label]),
+    size, row = (PANEL_WIDTH * height // width, PANEL_WIDTH), regions.rows[level - 1, label]
+    sheets = {
+        f"{path.stem}-levels.png": _sheet(_levels(pixels, regions), size),
+        f"{path.stem}-views.png": _sheet(_views(pixels, regions, row), (PANEL_WIDTH, PANEL_WIDTH)),
     }
     if not isinstance(method, Settings):
-        figures[f"{path.stem}-steps.png"] = _steps(pixels, method.steps(photo))
+        steps = [(name.capitalize(), to_bytes(step)) for name, step in method.steps(photo).items()]
+        sheets[f"{path.stem}-steps.png"] = _sheet([("Photo", pixels), *steps], size)
     with OutputFolder(out, "segment", overwrite, [path]).writing() as draft:
-        for name, figure in figures.items():
-            save_figure(figure, draft / name)
-    return [out / name for name in figures]
+        for name, sheet in sheets.items():
+            (draft / name).write_bytes(sheet)
+    return [out / name for name in sheets]
 
 
-def _levels(pixels: Pixels, regions: Regions) -> Figure:
-    return _sheet(
-        {
-            f"Level {number}: {level.max() + 1} regions": mark_boundaries(
-                pixels, level[regions.labels], mode="inner"
-            )
-            for number, level in enumerate(regions.levels, start=1)
-        }
-    )
+def _sheet(panels: Iterable[tuple[str, Pixels]], size: tuple[int, int]) -> bytes:
+    return contact_sheet([(title, resize(one, size)) for title, one in panels], COLUMNS, font=FONT)
 
 
-def _steps(pixels: Pixels, maps: Mapping[str, Floats]) -> Figure:
-    height, width, _ = pixels.shape
-    # The last map has the photo's own size, which may be far more than a panel can show.
-    shown = {
-        name.capitalize(): resize(step, (2 * height, 2 * width)) if len(step) > 2 * height else step
-        for name, step in maps.items()
-    }
-    return _sheet({"Photo": pixels} | shown)
+def _levels(pixels: Pixels, regions: Regions) -> Iterator[tuple[str, Pixels]]:
+    for number, level in enumerate(regions.levels, start=1):
+        outlined = mark_boundaries(pixels, level[regions.labels], mode="inner")
+        yield f"Level {number}: {level.max() + 1} regions", to_bytes(outlined)
 
 
-def _sheet(pictures: Mapping[str, Pixels | Floats]) -> Figure:
-    """Lay out photos and maps under their titles, each in the shape of the first."""
-    height, width = next(iter(pictures.values())).shape[:2]
-    columns, rows = min(len(pictures), MAX_COLUMNS), math.ceil(len(pictures) / MAX_COLUMNS)
-    figure = Figure((15, rows * (15 / columns * height / width + 0.35)), layout="constrained")
-    for number, (title, picture) in enumerate(pictures.items(), start=1):
-        axes = figure.add_subplot(rows, columns, number, title=title)
-        axes.imshow(picture, "gray", vmin=0, vmax=1, extent=(0, width, height, 0))
-        axes.axis("off")
-    return figure
-
-
-def _views(pixels: Pixels, regions: Regions, row: int) -> Figure:
+def _views(pixels: Pixels, regions: Regions, row: int) -> Iterator[tuple[str, Pixels]]:
     inputs = crop_inputs(regions, np.array([row]), "ABC")
-    figure = Figure((10, 3.7), layout="constrained")
-    for axes, title, crop in zip(
-        figure.subplots(1, 3), VIEW_TITLES, inputs["crops"][inputs["samples"][0]], strict=True
-    ):
+    for title, crop in zip(VIEW_TITLES, inputs["crops"][inputs["samples"][0]], strict=True):
         top, left, bottom, right, level, region, inside = crop
         visible = (regions.levels[level][regions.labels] == region) == inside
         view = np.where(visible[..., None], pixels, np.rint(IMAGENET_MEAN).astype(np.uint8))
-        axes.imshow(view[top:bottom, left:right], aspect="auto", interpolation="bilinear")
-        axes.set_box_aspect(1)
-        axes.set_title(title)
-        axes.axis("off")
-    return figure
+        yield title, view[top:bottom, left:right]

@@ -9,10 +9,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..data.pairs import Pair
+from ..data.sheet import FONT
 from ..stage.errors import printable
 from ..stage.images.photos import resize
+from ..stage.images.sheet import contact_sheet, thumbnail_size
 from ..stage.support.arrays import Pixels
-from ..stage.support.files import atomic, write_bytes
 from ..store.tables import write_csv
 from .evaluate import MapSource
 from .metrics import DECIMALS, Scores
@@ -31,7 +32,7 @@ def write_report(
     summary: Mapping[str, Any],
 ) -> None:
     overall, per_image, curves, sheet = (folder / name for name in REPORT_FILES)
-    write_bytes(overall, (json.dumps(summary, indent=2) + "\n").encode())
+    overall.write_text(json.dumps(summary, indent=2) + "\n")
     rows = [
         {"name": pair.name}
         | {
@@ -44,7 +45,7 @@ def write_report(
     ]
     write_csv(per_image, rows)
     write_curves(curves, {"maps": scores})
-    save_figure(_contact_sheet(pairs, scores, map_of), sheet)
+    sheet.write_bytes(_best_and_worst(pairs, scores, map_of))
 
 
 def write_curves(path: Path, named: Mapping[str, Scores], title: str = "") -> None:
@@ -63,33 +64,21 @@ def write_curves(path: Path, named: Mapping[str, Scores], title: str = "") -> No
         # As a label, a name with a `$` would be a formula, and one that starts with `_` hidden.
         for text, name in zip(left.legend(loc="lower left").get_texts(), named, strict=True):
             text.set(text=printable(name), parse_math=False)
-    save_figure(figure, path)
+    figure.savefig(path, dpi=110)
 
 
-def save_figure(figure: Figure, path: Path) -> None:
-    with atomic(path) as draft:
-        figure.savefig(draft, dpi=110)
+def _best_and_worst(pairs: Sequence[Pair], scores: Scores, map_of: MapSource) -> bytes:
+    iou = scores.per_photo("iou")
+    ranked = np.argsort(-iou, kind="stable")
+    rows = np.column_stack([ranked, ranked[::-1]])[: min(CASES, (len(ranked) + 1) // 2)]
+    panels = [(f"{pairs[n].name}   IoU {iou[n]:.2f}", _case(pairs[n], map_of)) for n in rows.flat]
+    title = "Photo, mask and map: the best cases by IoU (left) and the worst (right)"
+    return contact_sheet(panels, 2, title, FONT)
 
 
-def _contact_sheet(pairs: Sequence[Pair], scores: Scores, map_of: MapSource) -> Figure:
-    ranked = np.argsort([-score.values["iou"] for score in scores.maps], kind="stable")
-    count = min(CASES, (len(ranked) + 1) // 2)
-    figure = Figure((13, 1.8 * count + 0.5), layout="constrained")
-    figure.suptitle("Photo, mask and map: the best cases by IoU (left) and the worst (right)")
-    grid = figure.subplots(count, 2, squeeze=False)
-    for column, order in enumerate((ranked, ranked[::-1])):
-        for axes, index in zip(grid[:, column], order, strict=False):
-            pair = pairs[index]
-            axes.imshow(_thumbnails(pair, map_of(pair)))
-            title = f"{printable(pair.name)[-48:]}   IoU {scores.maps[index].values['iou']:.2f}"
-            axes.set_title(title, fontsize=9, parse_math=False)
-            axes.axis("off")
-    return figure
-
-
-def _thumbnails(pair: Pair, saliency: Pixels) -> Pixels:
+def _case(pair: Pair, map_of: MapSource) -> Pixels:
     """Return the photo, the mask and the map, small and side by side."""
     photo = pair.read_photo()
-    height, width = (max(1, side * THUMBNAIL_SIDE // max(photo.size)) for side in photo.size)
-    greys = [resize(grey, (height, width)) for grey in (pair.read_mask().values, saliency)]
-    return np.hstack([photo.at_size((height, width)), np.dstack([np.hstack(greys)] * 3)])
+    size = thumbnail_size(photo.size, THUMBNAIL_SIDE)
+    greys = [resize(grey, size) for grey in (pair.read_mask().values, map_of(pair))]
+    return np.hstack([photo.at_size(size), np.dstack([np.hstack(greys)] * 3)])

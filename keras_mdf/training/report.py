@@ -7,8 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..data.pairs import Pair
-from ..evaluation.report import save_figure
+from ..data.sheet import FONT
 from ..stage.images.photos import resize
+from ..stage.images.sheet import contact_sheet
 from ..store.report_folder import report_beside
 from .task import History
 from .validation import SHOWN, ValidationResult
@@ -21,8 +22,8 @@ def write_report(
 ) -> None:
     with report_beside(model, (CURVES_FILE, SHEET_FILE)) as draft:
         if history:
-            save_figure(_curves(history), draft / CURVES_FILE)
-        save_figure(_sheet(pairs[:SHOWN], results), draft / SHEET_FILE)
+            _curves(history).savefig(draft / CURVES_FILE, dpi=110)
+        (draft / SHEET_FILE).write_bytes(_sheet(pairs[:SHOWN], results))
 
 
 def _curves(history: History) -> Figure:
@@ -39,21 +40,14 @@ def _curves(history: History) -> Figure:
     return figure
 
 
-def _sheet(pairs: Sequence[Pair], results: Mapping[str, ValidationResult]) -> Figure:
-    columns = 2 + len(results)
-    figure = Figure((2.6 * columns, 2.1 * len(pairs)))
-    grid = figure.subplots(len(pairs), columns, squeeze=False)
-    figure.subplots_adjust(0.01, 0.01, 0.99, 1 - 0.15 / len(pairs), 0.04, 0.2)
-    for number, (row, pair) in enumerate(zip(grid, pairs, strict=True)):
-        maps = {
-            f"{name}: IoU {result.scores.maps[number].values['iou']:.2f}": result.maps[number]
+def _sheet(pairs: Sequence[Pair], results: Mapping[str, ValidationResult]) -> bytes:
+    panels = []
+    for number, pair in enumerate(pairs):
+        maps = [
+            (f"{name}: IoU {result.scores.maps[number].values['iou']:.2f}", result.maps[number])
             for name, result in results.items()
-        }
-        height, width = next(iter(maps.values())).shape
-        photo, mask = pair.read_photo().at_size((height, width)), pair.read_mask().values
-        panels = {"Photo": photo, "Mask": resize(mask, (height, width))} | maps
-        for axes, (title, image) in zip(row, panels.items(), strict=True):
-            axes.imshow(image, cmap="gray", vmin=0, vmax=255)
-            axes.set_title(title, fontsize=9)
-            axes.axis("off")
-    return figure
+        ]
+        size = maps[0][1].shape
+        photo, mask = pair.read_photo().at_size(size), resize(pair.read_mask().values, size)
+        panels += [("Photo", photo), ("Mask", mask), *maps]
+    return contact_sheet(panels, 2 + len(results), font=FONT)

@@ -10,8 +10,13 @@ PHOTO, MASK = blocks(90)
 
 
 def test_segment_draws_levels_views_and_a_models_steps(tmp_path, monkeypatch):
-    sheets, lay_out = [], drawing._sheet
-    monkeypatch.setattr(drawing, "_sheet", lambda shown: sheets.append(shown) or lay_out(shown))
+    sheets = []
+
+    def spy(panels, columns, font, lay_out=drawing.contact_sheet):
+        sheets.append([caption for caption, _ in panels])
+        return lay_out(panels, columns, font=font)
+
+    monkeypatch.setattr(drawing, "contact_sheet", spy)
     photo = save(tmp_path / "a.png", PHOTO)
     run("segment", photo, "--model", ROOT / "tests/stored/onnx-1", "--out", tmp_path)
     for name in ("a-levels.png", "a-views.png", "a-steps.png"):
@@ -19,7 +24,7 @@ def test_segment_draws_levels_views_and_a_models_steps(tmp_path, monkeypatch):
         assert (drawn == PHOTO[MASK > 0][0]).all(axis=-1).any()
     levels = [f"Level {number}" for number in range(1, 16)]
     later = ["Coherence (level 1)", "Fused", "Refined", "Upsampled"]
-    assert list(sheets[1]) == ["Photo", *levels, *later]
+    assert sheets[-1] == ["Photo", *levels, *later]
 
 
 def test_a_users_picture_is_kept(tmp_path):
