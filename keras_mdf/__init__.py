@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from .api.evaluate import evaluate
     from .api.export import export
     from .api.fit import fit
-    from .api.load import load
     from .api.own_loop import finish, region_dataset
     from .network.dense.model import PhotoModel
     from .network.regions.model import MDF
     from .presets import PRESETS
+    from .runtime.loading import load
     from .store.models import build_model, load_model, save_model
 
 __all__ = [
@@ -30,9 +30,10 @@ _HOMES = {
     "MDF": "network.dense.model",  # importing it from there registers both models with Keras
     "PhotoModel": "network.dense.model",
     "PRESETS": "presets",
+    "load": "runtime.loading",
     **dict.fromkeys(("build_model", "load_model", "save_model"), "store.models"),
     **dict.fromkeys(("finish", "region_dataset"), "api.own_loop"),
-    **{name: f"api.{name}" for name in ("ablate", "compare", "evaluate", "export", "fit", "load")},
+    **{name: f"api.{name}" for name in ("ablate", "compare", "evaluate", "export", "fit")},
 }
 
 
