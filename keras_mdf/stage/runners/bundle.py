@@ -38,15 +38,7 @@ def load_bundle(
     threads: int | None = None,
     server: str | None = None,
 ) -> Predictor:
-    """Return the predictor for an exported bundle.
-
-    Args:
-        folder: The folder that holds the bundle's `manifest.json`.
-        detail: The working size, 8 to 48; higher is finer and slower. By default, the model's.
-        device: "cpu", or "gpu" for onnxruntime's CUDA, DirectML or CoreML provider.
-        precision: A bundle computes as it was exported, so another choice is refused.
-        threads: How many threads work on one photo. By default, one for each core.
-        server: The address of the TF Serving that runs a SavedModel bundle's graphs.
+    """Return the predictor for the bundle in `folder`. The options are those of `mdf-stage`.
 
     Example:
         saliency = mdf_stage.load("bundle").predict("photo.jpg")  # float32 (H, W), 0 to 1
