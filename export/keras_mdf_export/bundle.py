@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
 
 from keras_mdf.runtime.agreement import Difference
 from keras_mdf.runtime.loading import converted_graphs
@@ -43,7 +42,8 @@ def export(
 
     A SavedModel joins an earlier bundle of its kind in `out` as the next version.
     """
-    _check_choices(bundle_format, precision)
+    if precision != "float32" and bundle_format != "onnx":
+        raise MDFError(f"precision {precision} is for ONNX only; a SavedModel is float32")
     folder, out, kind = locate(model), Path(out), KINDS[bundle_format, bool(standalone)]
     source = read_model_manifest(folder)
     if standalone and not source.settings.refiner:
@@ -78,17 +78,6 @@ def export(
         write_readme(manifest, draft)
         manifest.write(draft)
     return difference
-
-
-def _check_choices(bundle_format: Format, precision: Precision) -> None:
-    for name, value, kind in (
-        ("format", bundle_format, Format),
-        ("precision", precision, Precision),
-    ):
-        if value not in get_args(kind):
-            raise MDFError(f"{name} must be one of {', '.join(get_args(kind))}, not {value!r}")
-    if precision != "float32" and bundle_format != "onnx":
-        raise MDFError(f"precision {precision} is for ONNX only; a SavedModel is float32")
 
 
 def _newest_version(folder: Path) -> int:

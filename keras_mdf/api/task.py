@@ -30,7 +30,8 @@ def task[Function: Callable[..., Any]](groups: Groups) -> Callable[[Function], F
 
         @wraps(function)
         def checked(*arguments: Any, **keywords: Any) -> Any:
-            for name, value in keywords.items():
+            positional = dict(zip(signature.parameters, arguments, strict=False))
+            for name, value in (positional | keywords).items():
                 if name not in signature.parameters:
                     hint = suggestion(name, list(signature.parameters))
                     raise MDFError(f"{function.__name__} has no option {name}{hint}")

@@ -14,7 +14,6 @@ from ..stage.errors import MDFError, explain
 from ..stage.predictor import Predictor
 from ..stage.support.arrays import Pixels, to_bytes
 from ..stage.support.files import PathLike
-from ..stage.support.hardware import check_threads
 from ..stage.support.parallel import cores, parallel_map, share_cores
 from ..store.lineage import Lineage
 from ..store.model_folder import locate
@@ -51,7 +50,6 @@ class ScoringSet:
         models: Mapping[str, PathLike | None] | None = None,
         threads: int | None = None,
     ) -> None:
-        check_threads(threads)
         self.source = source
         pairs, self.data = source.for_scoring(split, photos=photos)
         lineages = {name: Lineage.read(locate(path)) for name, path in (models or {}).items()}

@@ -149,13 +149,13 @@ def test_a_savedmodels_predictor_can_be_pickled(bundle_of, standalone):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"bundle_format": "tflite"}, "format must be one of savedmodel, onnx"),
-        ({"bundle_format": "onnx", "precision": "int4"}, "precision must be one of"),
-        ({"bundle_format": "savedmodel", "precision": "int8"}, "^precision int8 is for ONNX only"),
-        ({"bundle_format": "onnx", "detail": 0}, "detail must be"),
+        ({"format": "tflite"}, "format must be one of savedmodel, onnx"),
+        ({"format": "onnx", "precision": "int4"}, "precision must be one of"),
+        ({"format": "savedmodel", "precision": "int8"}, "^precision int8 is for ONNX only"),
+        ({"format": "onnx", "detail": 0}, "detail must be"),
     ],
 )
-def test_a_wrong_choice_is_refused(tiny_model, tmp_path, given, message):
+def test_a_wrong_choice_is_refused(tmp_path, given, message):
     with pytest.raises(MDFError, match=message):
-        export(tiny_model, tmp_path / "bundle", **given)
+        keras_mdf.export(out=tmp_path / "bundle", **given)
     assert not any(tmp_path.iterdir())

@@ -52,7 +52,9 @@ class Option:
         return f"{self.help} [{'; '.join(notes)}]" if notes else self.help
 
     def check(self, value: Any) -> None:
-        """Refuse a value that is out of bounds."""
+        """Refuse a value that is out of bounds, or none of the choices."""
+        if isinstance(self.kind, tuple) and value not in (*self.kind, self.default):
+            raise MDFError(f"{self.name} must be one of {', '.join(self.kind)}, not {value!r}")
         if value is None or self.minimum is None:
             return
         if not self.minimum <= value <= (value if self.maximum is None else self.maximum):

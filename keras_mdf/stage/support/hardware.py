@@ -27,10 +27,6 @@ def check_choices(device: Device, precision: Arithmetic, threads: int | None = N
             raise MDFError(f"{name} must be one of {', '.join(get_args(kind))}, not {value!r}")
     if device == "gpu" and precision == "int8":
         raise MDFError("int8 is for the CPU; the GPU computes in float32")
-    check_threads(threads)
-
-
-def check_threads(threads: int | None) -> None:
     if threads is not None and threads < 1:
         raise MDFError(f"threads must be at least 1, not {threads}")
 

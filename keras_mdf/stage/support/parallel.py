@@ -9,7 +9,6 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from .environment import environment_defaults
-from .hardware import check_threads
 
 MAX_PHOTOS_AT_ONCE = 8  # a large photo in flight holds about a gigabyte
 _chosen_cores: int | None = None
@@ -53,7 +52,6 @@ def using_cores(count: int | None) -> Iterator[None]:
     import cv2
 
     global _chosen_cores
-    check_threads(count)
     _chosen_cores, opencv_threads = count, cv2.getNumThreads()
     cv2.setNumThreads(min(opencv_threads, cores()))
     try:
