@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from keras_mdf.runtime.agreement import Difference
 from keras_mdf.runtime.loading import converted_graphs
@@ -20,13 +21,6 @@ from .onnx_bundle import write_onnx, write_standalone
 from .saved_model import write_saved_model
 from .stage_package import write_stage_package
 
-KINDS: dict[tuple[Format, bool], Kind] = {
-    ("onnx", False): "onnx",
-    ("onnx", True): "standalone-onnx",
-    ("savedmodel", False): "savedmodel",
-    ("savedmodel", True): "standalone-savedmodel",
-}
-
 
 def export(
     model: PathLike | None,
@@ -44,7 +38,8 @@ def export(
     """
     if precision != "float32" and bundle_format != "onnx":
         raise MDFError(f"precision {precision} is for ONNX only; a SavedModel is float32")
-    folder, out, kind = locate(model), Path(out), KINDS[bundle_format, bool(standalone)]
+    folder, out = locate(model), Path(out)
+    kind = cast(Kind, f"standalone-{bundle_format}" if standalone else bundle_format)
     source = read_model_manifest(folder)
     if standalone and not source.settings.refiner:
         raise MDFError(
