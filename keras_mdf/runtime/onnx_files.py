@@ -2,11 +2,9 @@
 
 import gc
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 
 import keras
 import onnx
@@ -14,7 +12,7 @@ import tensorflow as tf
 from onnx import numpy_helper
 
 from ..network.backbones.base import Layout, Tensor
-from ..stage.support.environment import environment_defaults
+from .guest import as_guest
 from .onnx_int8 import MATRIX
 from .onnx_tuning import OPSET, tune
 from .tracing import GraphFunction
@@ -60,7 +58,9 @@ def write_onnx_graph(graph: GraphFunction, path: Path) -> None:
 
 
 def _convert(graph: GraphFunction) -> onnx.ModelProto:
-    tf2onnx = _load_tf2onnx()
+    with as_guest():
+        import tf2onnx
+
     function = graph.traced().get_concrete_function()
     inputs, outputs = (
         [tensor.name for tensor in tensors if tensor.dtype != tf.resource]
@@ -91,16 +91,6 @@ def _convert(graph: GraphFunction) -> onnx.ModelProto:
             if isinstance(name, str):
                 axis.dim_param = name
     return model
-
-
-def _load_tf2onnx() -> ModuleType:
-    """Import it, which is slow, and put back the variable that it overwrites."""
-    with environment_defaults(TF_CPP_MIN_LOG_LEVEL="3"):
-        level = os.environ["TF_CPP_MIN_LOG_LEVEL"]
-        import tf2onnx
-
-        os.environ["TF_CPP_MIN_LOG_LEVEL"] = level
-    return tf2onnx
 
 
 @contextmanager
