@@ -35,8 +35,8 @@ def score_map(saliency: Pixels, mask: Pixels, thorough: bool = True) -> MapScore
     """
     if saliency.shape != mask.shape:
         saliency = np.asarray(cv2.resize(saliency, mask.shape[::-1]))
-    truth = mask > SALIENT_ABOVE
-    as_written = {"iou": _iou(saliency >= 128, truth), "outline_f": outline_f(saliency, truth)}
+    written, truth = saliency >= 128, mask > SALIENT_ABOVE
+    as_written = {"iou": _iou(written, truth), "outline_f": outline_f(written, truth)}
 
     step = math.ceil(math.sqrt(mask.size / MAX_PIXELS))
     truth, values = truth[::step, ::step], saliency[::step, ::step] / 255
