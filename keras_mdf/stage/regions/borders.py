@@ -1,30 +1,17 @@
 """Which labels of a label map touch, and along how much border."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..support.arrays import Floats, Integers
 from ..support.kernels import kernel
 
 
-class Borders(NamedTuple):
-    pairs: Integers
-    """(E, 2) labels, the smaller first."""
-    lengths: Floats
-    """How many pairs of side-by-side pixels each border has."""
-    contrasts: Floats
-    """Their summed colour distance."""
-
-
-def find_borders(labels: Integers, colours: Floats | None = None) -> Borders:
-    if colours is None:
-        colours = np.empty((*labels.shape, 0), np.float32)
-    return Borders(*_walk(labels, colours))
-
-
 @kernel
-def _walk(labels: Integers, colours: Floats) -> tuple[Integers, Floats, Floats]:
+def find_borders(labels: Integers, colours: Floats) -> tuple[Integers, Floats, Floats]:
+    """Return each border's two labels, the smaller first; its length; and its contrast.
+
+    The length counts pairs of side-by-side pixels, and the contrast sums their colour distances.
+    """
     height, width = labels.shape
     pairs = np.empty((2 * labels.size, 2), np.int32)
     lengths, contrasts = np.empty(len(pairs)), np.empty(len(pairs))

@@ -1,48 +1,27 @@
 """Graph-based superpixels (Felzenszwalb and Huttenlocher, 2004)."""
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 
 from ..support.arrays import Floats, Integers
 from ..support.kernels import kernel
 
-
-class PixelGraph(NamedTuple):
-    """Edges between neighbouring pixels, lightest first."""
-
-    first: Integers
-    second: Integers
-    weights: Floats
-    size: tuple[int, int]
+type PixelGraph = tuple[Integers, Integers, Floats, tuple[int, int]]
+"""Each edge's first pixel, second pixel and weight, lightest first; and the photo's size."""
 
 
 def smooth(colours: Floats, sigma: float) -> Floats:
     return np.asarray(cv2.GaussianBlur(colours, (0, 0), sigma, borderType=cv2.BORDER_REFLECT))
 
 
+@kernel
 def pixel_graph(colours: Floats, diagonals: bool, resolution: int) -> PixelGraph:
     """Join each pixel of (H, W, 3) `colours` to 4 neighbours, or 8, by colour distance.
 
     Distances are rounded to 1 / `resolution`, so that a counting sort can order them.
     """
-    first, second, weights = _sorted_edges(colours, 4 if diagonals else 2, resolution)
-    return PixelGraph(first, second, weights, (colours.shape[0], colours.shape[1]))
-
-
-def superpixels(graph: PixelGraph, scale: float, min_area: int) -> Integers:
-    """Return (H, W) labels from 0. `scale` is the paper's k: larger gives larger superpixels."""
-    pixels = graph.size[0] * graph.size[1]
-    labels = _join(graph.first, graph.second, graph.weights, pixels, float(scale), min_area)
-    return labels.reshape(graph.size)
-
-
-@kernel
-def _sorted_edges(
-    colours: Floats, directions: int, resolution: int
-) -> tuple[Integers, Integers, Floats]:
     height, width, _ = colours.shape
+    directions = 4 if diagonals else 2
     down, across = (0, 1, 1, 1), (1, 0, 1, -1)
     steps = np.full((height, width, directions), -1, np.int32)
     for y in range(height):
@@ -72,7 +51,7 @@ def _sorted_edges(
                 first[edge] = pixel
                 second[edge] = pixel + down[direction] * width + across[direction]
                 weights[edge] = step / resolution
-    return first, second, weights
+    return first, second, weights, (height, width)
 
 
 @kernel(inline="always")
@@ -84,9 +63,10 @@ def _root(parent: Integers, node: int) -> int:
 
 
 @kernel
-def _join(
-    first: Integers, second: Integers, weights: Floats, pixels: int, scale: float, min_area: int
-) -> Integers:
+def superpixels(graph: PixelGraph, scale: float, min_area: int) -> Integers:
+    """Return (H, W) labels from 0. `scale` is the paper's k: larger gives larger superpixels."""
+    first, second, weights, size = graph
+    pixels = size[0] * size[1]
     parent = np.arange(pixels).astype(np.int32)
     area = np.ones(pixels, np.int32)
     tolerance = np.full(pixels, scale, np.float32)
@@ -120,4 +100,4 @@ def _join(
             labels[root] = count
             count += 1
         labels[pixel] = labels[root]
-    return labels
+    return labels.reshape(size)

@@ -44,7 +44,7 @@ class Regions:
     @cached_property
     def neighbours(self) -> Integers:
         """(E, 2) base labels that touch."""
-        return find_borders(self.labels).pairs
+        return find_borders(self.labels, np.empty((*self.labels.shape, 0), np.float32))[0]
 
     @cached_property
     def base_areas(self) -> Integers:
