@@ -90,9 +90,9 @@ class Regions:
 
 
 @kernel(inline="always")
-def _extend(boxes: Integers, row: int, top: int, left: int, bottom: int, right: int) -> None:
-    boxes[row, 0], boxes[row, 1] = min(boxes[row, 0], top), min(boxes[row, 1], left)
-    boxes[row, 2], boxes[row, 3] = max(boxes[row, 2], bottom), max(boxes[row, 3], right)
+def _extend(boxes: Integers, row: int, box: Integers) -> None:
+    boxes[row, 0], boxes[row, 1] = min(boxes[row, 0], box[0]), min(boxes[row, 1], box[1])
+    boxes[row, 2], boxes[row, 3] = max(boxes[row, 2], box[2]), max(boxes[row, 3], box[3])
 
 
 @kernel
@@ -102,12 +102,10 @@ def _boxes(labels: Integers, rows: Integers) -> Integers:
     base[:, :2] = boxes[:, :2] = max(height, width)
     for y in range(height):
         for x in range(width):
-            _extend(base, labels[y, x], y, x, y + 1, x + 1)
+            _extend(base, labels[y, x], (y, x, y + 1, x + 1))
     for level in rows:
         for label in range(len(base)):
-            _extend(
-                boxes, level[label], base[label, 0], base[label, 1], base[label, 2], base[label, 3]
-            )
+            _extend(boxes, level[label], base[label])
     return boxes
 
 
@@ -118,7 +116,5 @@ def _neighbourhoods(boxes: Integers, rows: Integers, neighbours: Integers) -> In
         for pair in range(len(neighbours)):
             for side in range(2):
                 row, other = level[neighbours[pair, side]], level[neighbours[pair, 1 - side]]
-                _extend(
-                    grown, row, boxes[other, 0], boxes[other, 1], boxes[other, 2], boxes[other, 3]
-                )
+                _extend(grown, row, boxes[other])
     return grown
