@@ -207,14 +207,15 @@ def test_a_missing_archive_says_what_to_fetch_and_where_to_put_it(tmp_path):
 
 @pytest.mark.parametrize("tampered", [False, True])
 def test_downloads_are_checked(site, tampered, monkeypatch, tmp_path):
+    files = []
     for constant, inner, content in (
         ("PHOTOS", "images/0001.jpg", JPEG),
         ("MASKS", "ground_truth_mask/0001.png", MASK_PNG),
     ):
         url, checksum = site(f"{constant}.zip", archive := as_zip({inner: content}))
-        monkeypatch.setattr(
-            ecssd, constant, Archive(url, len(archive), checksum[::-1] if tampered else checksum)
-        )
+        declared = Archive(url, len(archive), checksum[::-1] if tampered else checksum)
+        files.append((inner.partition("/")[0], declared))
+    monkeypatch.setattr(ecssd.Ecssd, "FILES", files)
     if tampered:
         with pytest.raises(MDFError, match=r"PHOTOS\.zip could not be downloaded.*wrong checksum"):
             tfds.load("ecssd/images_partial", data_dir=tmp_path / "data")

@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 import tensorflow_datasets as tfds
 
 from keras_mdf.data.folders import DataSet
-from keras_mdf.data.pairs import Pair, Pairing, check_shapes, unpaired
+from keras_mdf.data.pairs import Pair, Pairing, check_shapes, pair_folders, unpaired
 from keras_mdf.stage.errors import MDFError
 
-from .archives import Finder
+from .archives import Archive, Finder
 from .base import SaliencyBuilder, content_of
 from .records import CONFIGS
 
@@ -22,13 +22,16 @@ class Benchmark(SaliencyBuilder, skip_registration=True):  # type: ignore[call-a
     FOLDER: ClassVar[str]
     SPLITS: ClassVar[dict[str, int]]
     """How many photos each split has."""
+    FILES: ClassVar[tuple[tuple[str, Archive], tuple[str, Archive]]]
+    """The folder of photos and that of masks, each with the archive that holds it."""
     HOMEPAGE: ClassVar[str]
     CITATION: ClassVar[str]
     TERMS: ClassVar[str] = RESEARCH_TERMS
 
     def pairing(self, files: Finder, split: str) -> Pairing:
         """Return the pairs in the folders that hold `split`."""
-        raise NotImplementedError
+        photos, masks = self.FILES
+        return pair_folders(files.find(*photos), files.find(*masks))
 
     def names(self, files: Finder, split: str) -> Sequence[str] | None:
         """Return the names in `split`, where they are known."""

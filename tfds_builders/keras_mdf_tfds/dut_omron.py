@@ -1,6 +1,4 @@
-from keras_mdf.data.pairs import Pairing, pair_folders
-
-from .archives import Archive, Finder
+from .archives import Archive
 from .benchmark import Benchmark
 
 SITE = "https://saliencydetection.net/dut-omron"
@@ -21,6 +19,7 @@ class DutOmron(Benchmark):
 
     FOLDER = "DUT-OMRON"
     SPLITS = {"test": 5168}
+    FILES = ("DUT-OMRON-image", PHOTOS), ("pixelwiseGT-new-PNG", MASKS)
     HOMEPAGE = SITE
     CITATION = """@inproceedings{yang2013saliency,
   author = {Yang, C. and Zhang, L. and Lu, H. and Ruan, X. and Yang, M.},
@@ -28,8 +27,3 @@ class DutOmron(Benchmark):
   booktitle = {CVPR},
   year = {2013}
 }"""
-
-    def pairing(self, files: Finder, split: str) -> Pairing:
-        return pair_folders(
-            files.find("DUT-OMRON-image", PHOTOS), files.find("pixelwiseGT-new-PNG", MASKS)
-        )

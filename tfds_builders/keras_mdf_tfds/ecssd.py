@@ -1,5 +1,3 @@
-from keras_mdf.data.pairs import Pairing, pair_folders
-
 from .archives import Archive, Finder
 from .benchmark import Benchmark
 
@@ -21,6 +19,7 @@ class Ecssd(Benchmark):
 
     FOLDER = "ECSSD"
     SPLITS = {"test": 1000}
+    FILES = ("images", PHOTOS), ("ground_truth_mask", MASKS)
     HOMEPAGE = f"{SITE}/dataset.html"
     CITATION = """@article{shi2016hierarchical,
   author = {Shi, J. and Yan, Q. and Xu, L. and Jia, J.},
@@ -28,9 +27,6 @@ class Ecssd(Benchmark):
   journal = {IEEE TPAMI},
   year = {2016}
 }"""
-
-    def pairing(self, files: Finder, split: str) -> Pairing:
-        return pair_folders(files.find("images", PHOTOS), files.find("ground_truth_mask", MASKS))
 
     def names(self, files: Finder, split: str) -> list[str]:
         return [f"{number:04}" for number in range(1, self.SPLITS[split] + 1)]

@@ -1,7 +1,5 @@
 import numpy as np
 
-from keras_mdf.data.pairs import Pairing, pair_folders
-
 from .archives import Archive, Finder
 from .benchmark import Benchmark
 
@@ -15,6 +13,7 @@ class HkuIs(Benchmark):
 
     FOLDER = "HKU-IS"
     SPLITS = {"train": 2500, "validation": 500, "test": 1447}
+    FILES = ("imgs", ARCHIVE), ("gt", ARCHIVE)
     HOMEPAGE = PAGE
     CITATION = """@inproceedings{li2015visual,
   author = {Li, G. and Yu, Y.},
@@ -22,9 +21,6 @@ class HkuIs(Benchmark):
   booktitle = {CVPR},
   year = {2015}
 }"""
-
-    def pairing(self, files: Finder, split: str) -> Pairing:
-        return pair_folders(files.find("imgs", ARCHIVE), files.find("gt", ARCHIVE))
 
     def names(self, files: Finder, split: str) -> list[str]:
         from scipy.io import loadmat  # importing it sets an environment variable

@@ -1,6 +1,4 @@
-from keras_mdf.data.pairs import Pairing, pair_folders
-
-from .archives import Archive, Finder
+from .archives import Archive
 from .benchmark import Benchmark
 
 SITE = "http://chenlab.ece.cornell.edu/projects/touch-coseg"
@@ -12,6 +10,7 @@ class Icoseg(Benchmark):
 
     FOLDER = "iCoSeg"
     SPLITS = {"test": 643}
+    FILES = ("dataset_public/images", ARCHIVE), ("dataset_public/ground_truth", ARCHIVE)
     HOMEPAGE = SITE
     CITATION = """@inproceedings{batra2010icoseg,
   author = {Batra, D. and Kowdle, A. and Parikh, D. and Luo, J. and Chen, T.},
@@ -19,7 +18,3 @@ class Icoseg(Benchmark):
   booktitle = {CVPR},
   year = {2010}
 }"""
-
-    def pairing(self, files: Finder, split: str) -> Pairing:
-        root = files.find("dataset_public", ARCHIVE)
-        return pair_folders(root / "images", root / "ground_truth")

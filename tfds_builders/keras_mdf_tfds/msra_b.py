@@ -1,4 +1,3 @@
-from keras_mdf.data.pairs import Pairing, pair_folders
 from keras_mdf.data.text import read_list
 
 from .archives import Archive, Finder
@@ -37,6 +36,7 @@ class MsraB(Benchmark):
 
     FOLDER = "MSRA-B"
     SPLITS = {"train": 2500, "validation": 500, "test": 2000}
+    FILES = ("MSRA-B", PHOTOS), ("MSRA-B", PHOTOS)
     HOMEPAGE = "https://mmcheng.net/msra10k/"
     CITATION = """@inproceedings{liu2007learning,
   author = {Liu, T. and Sun, J. and Zheng, N. and Tang, X. and Shum, H.},
@@ -50,10 +50,6 @@ class MsraB(Benchmark):
   booktitle = {CVPR},
   year = {2013}
 }"""
-
-    def pairing(self, files: Finder, split: str) -> Pairing:
-        folder = files.find("MSRA-B", PHOTOS)
-        return pair_folders(folder, folder)
 
     def names(self, files: Finder, split: str) -> list[str]:
         return read_list(files.find(LISTS[split].file, LISTS[split]))

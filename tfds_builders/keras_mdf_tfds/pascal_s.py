@@ -1,5 +1,5 @@
 from keras_mdf.data.folders import read_folder
-from keras_mdf.data.pairs import Pairing, pair_folders
+from keras_mdf.data.pairs import Pairing
 from keras_mdf.stage.errors import MDFError
 
 from .archives import Archive, Finder
@@ -16,6 +16,7 @@ class PascalS(Benchmark):
 
     FOLDER = "PASCAL-S"
     SPLITS = {"test": 850}
+    FILES = ("datasets/imgs/pascal", ARCHIVE), ("datasets/masks/pascal", ARCHIVE)
     HOMEPAGE = "http://cbs.ic.gatech.edu/salobj/"
     CITATION = """@inproceedings{li2014secrets,
   author = {Li, Y. and Hou, X. and Koch, C. and Rehg, J. and Yuille, A.},
@@ -26,10 +27,7 @@ class PascalS(Benchmark):
 
     def pairing(self, files: Finder, split: str) -> Pairing:
         try:
-            return pair_folders(
-                files.find("datasets/imgs/pascal", ARCHIVE),
-                files.find("datasets/masks/pascal", ARCHIVE),
-            )
+            return super().pairing(files, split)
         except MDFError:
             if not (copy := files.manual / self.FOLDER).is_dir():
                 raise

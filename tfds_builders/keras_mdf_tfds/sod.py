@@ -1,6 +1,4 @@
-from keras_mdf.data.pairs import Pairing, pair_folders
-
-from .archives import Archive, Finder
+from .archives import Archive
 from .benchmark import Benchmark
 
 PAGE = "http://elderlab.yorku.ca/SOD/"
@@ -16,6 +14,7 @@ class Sod(Benchmark):
 
     FOLDER = "SOD"
     SPLITS = {"test": 300}
+    FILES = ("images", PHOTOS), ("masks", MASKS)
     HOMEPAGE = PAGE
     CITATION = """@inproceedings{movahedi2010design,
   author = {Movahedi, V. and Elder, J.},
@@ -24,6 +23,3 @@ class Sod(Benchmark):
   booktitle = {CVPR Workshops},
   year = {2010}
 }"""
-
-    def pairing(self, files: Finder, split: str) -> Pairing:
-        return pair_folders(files.find("images", PHOTOS), files.find("masks", MASKS))
