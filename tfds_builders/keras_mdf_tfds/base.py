@@ -1,8 +1,8 @@
 """What every builder here shares: pairs of files in, records out, on threads or on Beam."""
 
 import functools
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import tensorflow_datasets as tfds
@@ -11,6 +11,7 @@ from tensorflow_datasets.core.utils import temporary_assignment, tqdm_utils
 
 from keras_mdf.data.pairs import Pair
 from keras_mdf.progress import track
+from keras_mdf.stage.images.limits import lift_pillow_limit
 from keras_mdf.stage.support.environment import environment_defaults
 from keras_mdf.stage.support.fingerprints import fingerprint
 from keras_mdf.stage.support.parallel import parallel_map
@@ -56,7 +57,7 @@ class SaliencyBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True): 
         if self.preparation.beam_runner or self.preparation.beam_options:
             import apache_beam as beam
 
-            return beam.Create(pairs) | beam.Map(make_record, config)
+            return beam.Create(pairs) | beam.Map(_make_record_on_worker, config)
         records = parallel_map(lambda pair: make_record(pair, config), pairs)
         return track(records, "Preparing", len(pairs))
 
@@ -66,6 +67,17 @@ def content_of(pairs: Iterable[Pair]) -> str:
     return fingerprint(sorted(parallel_map(lambda pair: (pair.name, pair.content()), pairs)))
 
 
-def progress_bars(shown: bool) -> AbstractContextManager[None]:
+def _make_record_on_worker(pair: Pair, config: SaliencyConfig) -> tuple[str, dict[str, Any]]:
+    lift_pillow_limit()
+    return make_record(pair, config)
+
+
+@contextmanager
+def progress_bars(shown: bool) -> Iterator[None]:
     """Hide TFDS's bars in this scope, unless `shown`. Its own switch is for the whole process."""
-    return nullcontext() if shown else temporary_assignment(tqdm_utils, "_active", False)
+    were_shown = not isinstance(tqdm_utils.tqdm(disable=True), tqdm_utils.EmptyTqdm)
+    tfds.display_progress_bar(were_shown and shown)
+    try:
+        yield
+    finally:
+        tfds.display_progress_bar(were_shown)
