@@ -7,24 +7,21 @@ from typing import Any
 import tensorflow_datasets as tfds
 
 from keras_mdf.data.pairs import Pair
+from keras_mdf.data.splits import WHOLE
 
 from .base import SaliencyBuilder
 from .records import SaliencyConfig
+
+type Splits = Mapping[str, Sequence[Pair]]
 
 
 class SaliencyFolder(SaliencyBuilder):
     """Its config is named after `content`, a fingerprint of the files, so it is never stale."""
 
-    def __init__(
-        self,
-        *,
-        splits: Mapping[str, Sequence[Pair]],
-        content: str,
-        config: SaliencyConfig,
-        **options: Any,
-    ) -> None:
-        self.pairs = splits
-        super().__init__(config=replace(config, name=f"{config.name}_{content}"), **options)
+    def __init__(self, splits: Splits, content: str, config: SaliencyConfig, data_dir: Any) -> None:
+        # TFDS reserves the split name `all`.
+        self.pairs = {"train" if name == WHOLE else name: pairs for name, pairs in splits.items()}
+        super().__init__(config=replace(config, name=f"{config.name}_{content}"), data_dir=data_dir)
 
     def _info(self) -> tfds.core.DatasetInfo:
         return self._describe(description="Photos and masks from a folder.")

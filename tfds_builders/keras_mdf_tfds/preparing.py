@@ -15,7 +15,6 @@ from keras_mdf.data.folders import DataSet
 from keras_mdf.data.pairs import Pair
 from keras_mdf.data.samples import SegmentedSample
 from keras_mdf.data.sources import DataSource
-from keras_mdf.data.splits import WHOLE
 from keras_mdf.stage.errors import MDFError
 from keras_mdf.stage.settings import Settings
 from keras_mdf.stage.support.files import is_url, remove
@@ -42,11 +41,7 @@ class PreparedSamples:
     names: frozenset[str] | None = None
 
     def __len__(self) -> int:
-        return (
-            len(self.names)
-            if self.names
-            else int(self.builder.info.splits[self.split].num_examples)
-        )
+        return len(self.names or ()) or int(self.builder.info.splits[self.split].num_examples)
 
     def __iter__(self) -> Iterator[SegmentedSample]:
         from keras_mdf.training.pipelines import without_autotuning
@@ -81,12 +76,8 @@ def region_samples(
 
 def prepare_pairs(pairs: Sequence[Pair], settings: Settings) -> PreparedSamples:
     """Return the pairs' samples, from the cache if these very files were prepared before."""
-    builder = SaliencyFolder(
-        splits={"train": pairs},
-        content=content_of(pairs),
-        config=SaliencyConfig.of(settings),
-        data_dir=cache_folder("datasets"),
-    )
+    config, cache = SaliencyConfig.of(settings), cache_folder("datasets")
+    builder = SaliencyFolder({"train": pairs}, content_of(pairs), config, cache)
     return PreparedSamples(prepare(builder), "train")
 
 
@@ -94,14 +85,9 @@ def builder_for(source: DataSource, data: DataSet, config: SaliencyConfig) -> Sa
     """Return the builder for a whole data set. Records made from other files are dropped."""
     splits = {split: pairs for split, pairs in data.splits.items() if pairs}
     content = {split: content_of(pairs) for split, pairs in splits.items()}
-    data_dir = source.data_dir
     if not source.is_named or source.salient is not None:
-        # TFDS reserves the split name `all`.
-        sources = {"train" if split == WHOLE else split: pairs for split, pairs in splits.items()}
-        return SaliencyFolder(
-            splits=sources, content=fingerprint(content), config=config, data_dir=data_dir
-        )
-    builder = BENCHMARKS[data.name](config=config, data_dir=data_dir)
+        return SaliencyFolder(splits, fingerprint(content), config, source.data_dir)
+    builder = BENCHMARKS[data.name](config=config, data_dir=source.data_dir)
     builder.outdated = builder.info.metadata.get("content", content) != content
     return builder
 

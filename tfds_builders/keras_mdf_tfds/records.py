@@ -14,6 +14,7 @@ from keras_mdf.data.masks import SALIENT_ABOVE
 from keras_mdf.data.pairs import Pair
 from keras_mdf.data.samples import SegmentedSample, make_sample
 from keras_mdf.presets import PRESETS
+from keras_mdf.stage.images.outputs import encode_png
 from keras_mdf.stage.regions import segmentation
 from keras_mdf.stage.regions.table import Regions
 from keras_mdf.stage.settings import Segmentation, Settings
@@ -140,5 +141,4 @@ def _binary_png(mask: NDArray[np.bool_] | None, size: tuple[int, ...]) -> io.Byt
 
 
 def _png(pixels: NDArray[Any]) -> io.BytesIO:
-    ordered = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
-    return io.BytesIO(cv2.imencode(".png", ordered)[1].tobytes())
+    return io.BytesIO(encode_png(pixels))

@@ -9,7 +9,7 @@ from keras_mdf.data.folders import DataSet
 from keras_mdf.data.masks import Mask, Salient
 from keras_mdf.data.paint import read_paint
 from keras_mdf.data.pairs import Pair, match, unpaired
-from keras_mdf.data.splits import WHOLE, assign
+from keras_mdf.data.splits import assign
 from keras_mdf.progress import say
 from keras_mdf.stage.errors import MDFError
 from keras_mdf.stage.images.photos import Photo, read_photo
@@ -37,12 +37,10 @@ def remote_builder(
     if masks is None:
         raise MDFError(f"{photos}: a remote photo folder needs a folder of masks")
     photo_files, mask_files = list_images(photos), list_images(masks)
-    pairing = match(
-        *(
-            [(str(name.with_suffix("")), Path(name)) for name in files]
-            for files in (photo_files, mask_files)
-        )
+    photo_names, mask_names = (
+        [(str(path.with_suffix("")), path) for path in files] for files in (photo_files, mask_files)
     )
+    pairing = match(photo_names, mask_names)
     if not pairing.pairs:
         raise MDFError(f"{photos}: found no photo with a mask in {masks}")
     if not config.partial:
@@ -61,7 +59,7 @@ def remote_builder(
     for pair in pairing.pairs:
         if split := assigned.of_photo.get(pair.photo):
             photo, mask = photo_files[pair.photo], mask_files[pair.mask]
-            splits.setdefault("train" if split == WHOLE else split, []).append(
+            splits.setdefault(split, []).append(
                 RemotePair(
                     pair.name, pair.photo, pair.mask, photo.path, mask.path, convention=convention
                 )
@@ -70,5 +68,4 @@ def remote_builder(
                 (file.path, file.size_in_bytes, file.last_updated_in_seconds)
                 for file in (photo, mask)
             ]
-    content = fingerprint(stamps, convention)
-    return SaliencyFolder(splits=splits, content=content, config=config, data_dir=data_dir)
+    return SaliencyFolder(splits, fingerprint(stamps, convention), config, data_dir)
