@@ -88,7 +88,7 @@ def read_folder(
     alone will do, and each stands in for its photo. `blank_allowed` accepts masks that are nearly
     all empty or full.
     """
-    folder = Folder.at(path, masks, salient, photos, blank_allowed)
+    folder = Folder(path, masks, salient, photos, blank_allowed)
     labels = read_labels(folder)
     everything = [pair.photo for pair in labels.pairs] + list(labels.lone)
     label_files = {pair.mask for pair in labels.pairs} | set(labels.lone)

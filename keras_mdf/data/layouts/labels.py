@@ -51,26 +51,16 @@ class Labels:
     notes: list[str] = field(default_factory=list)
 
 
-@dataclass
 class Folder:
-    """A folder to read, listed once. The fields are those of `read_folder`."""
+    """A folder to read, listed once. The arguments are those of `read_folder`."""
 
-    path: Path
-    masks: Path | None
-    salient: Salient
-    needs_photos: bool
-    blank_allowed: bool
-    config: YoloConfig | None = None
-    """The YAML file, if the user named one."""
-
-    @staticmethod
-    def at(
-        path: Path, masks: Path | None, salient: Salient, needs_photos: bool, blank_allowed: bool
-    ) -> Folder:
-        config = None
+    def __init__(
+        self, path: Path, masks: Path | None, salient: Salient, photos: bool, blank_allowed: bool
+    ) -> None:
+        self.config: YoloConfig | None = None  # the YAML file, if the user named one
         if path.is_file() and path.suffix.lower() in SUFFIXES:
-            config = read_config(Path(os.path.abspath(path)))
-            path = config.home
+            self.config = read_config(Path(os.path.abspath(path)))
+            path = self.config.home
         elif path.is_file() and path.suffix.lower() == ".json":
             home = path.absolute().parent
             path, masks = home.parent if home.name.lower() == "annotations" else home, path
@@ -80,39 +70,20 @@ class Folder:
             raise MDFError(f"{masks}: no such folder or file")
         if masks and masks.resolve().is_relative_to(path.resolve()):
             masks = path / masks.resolve().relative_to(path.resolve())  # spelled as in `files`
-        return Folder(path, masks, salient, needs_photos, blank_allowed, config)
+        self.path, self.masks, self.salient = path, masks, salient
+        self.needs_photos, self.blank_allowed = photos, blank_allowed
 
-    @cached_property
-    def files(self) -> list[Path]:
-        files = find_files(self.path, lambda name: True)
-        places = {path.parent for path in files}
-        runs = {p for p in places if DETECTOR_RUNS.search(p.relative_to(self.path).as_posix())}
-        return [path for path in files if path.parent not in runs] if runs else files
-
-    @cached_property
-    def label_files(self) -> list[Path]:
-        if self.masks is None:
-            return self.files
-        return [self.masks] if self.masks.is_file() else find_files(self.masks, lambda name: True)
-
-    @cached_property
-    def photos(self) -> list[Path]:
-        """The images, but for previews and predictions."""
-        return [path for path in self._images if path not in self.predictions]
-
-    @cached_property
-    def predictions(self) -> set[Path]:
-        """What `predict` made of the photos here, unless it lies where the user keeps masks."""
-        namesakes = defaultdict(list)
-        for path in self._images:
-            if not (self.masks and self.masks in path.parents):
-                mask_folders = tuple(filter(MASK_WORDS.search, self.above(path)))
-                namesakes[mask_folders, folded(path.name.partition(".")[0])].append(path)
-        found: set[Path] = set()
-        for paths in namesakes.values():
-            if len(paths) > 1 and len(ours := set(filter(is_prediction, paths))) < len(paths):
-                found |= ours
-        return found
+        self.files = self.label_files = _without_detector_runs(path)
+        if masks:
+            self.label_files = [masks] if masks.is_file() else find_files(masks, bool)
+        self.documents, self.broken_documents = _read_documents(self.label_files)
+        images = [
+            file
+            for file in self.files
+            if is_image_name(file.name) and not any(map(PREVIEW_WORDS.search, self.above(file)))
+        ]
+        self.predictions = self._predictions(images)
+        self.photos = [image for image in images if image not in self.predictions]
 
     @cached_property
     def index(self) -> Index:
@@ -120,15 +91,6 @@ class Folder:
             path for path in self.photos if not any(map(MASK_WORDS.search, self.above(path)))
         ]
         return Index(self.path, masks_apart or self.photos)
-
-    @property
-    def documents(self) -> dict[Path, Any]:
-        """What each JSON file holds."""
-        return self._parsed[0]
-
-    @property
-    def broken_documents(self) -> dict[Path, str]:
-        return self._parsed[1]
 
     def above(self, path: Path) -> tuple[str, ...]:
         """Return the names of the folders between ours, or that of the masks, and a file."""
@@ -153,25 +115,38 @@ class Folder:
                 names[photo] = stem + photo.suffix * suffixed
         return names
 
-    @cached_property
-    def _images(self) -> list[Path]:
-        return [
-            path
-            for path in self.files
-            if is_image_name(path.name) and not any(map(PREVIEW_WORDS.search, self.above(path)))
-        ]
+    def _predictions(self, images: Iterable[Path]) -> set[Path]:
+        """Return what `predict` made of the photos here, unless it lies where masks are kept."""
+        namesakes = defaultdict(list)
+        for path in images:
+            if not (self.masks and self.masks in path.parents):
+                mask_folders = tuple(filter(MASK_WORDS.search, self.above(path)))
+                namesakes[mask_folders, folded(path.name.partition(".")[0])].append(path)
+        found: set[Path] = set()
+        for paths in namesakes.values():
+            if len(paths) > 1 and len(ours := set(filter(is_prediction, paths))) < len(paths):
+                found |= ours
+        return found
 
-    @cached_property
-    def _parsed(self) -> tuple[dict[Path, Any], dict[Path, str]]:
-        documents, broken = {}, {}
-        for path in self.label_files:
-            if path.suffix.lower() == ".json":
-                try:
-                    documents[path] = document = read_json(path)
-                except MDFError as error:
-                    broken[path] = str(error)
-                    continue
-                if isinstance(document, dict) and document.get("imageData"):
-                    # Thousands of embedded photos would fill the memory.
-                    document["imageData"] = hash(str(document["imageData"]))
-        return documents, broken
+
+def _without_detector_runs(folder: Path) -> list[Path]:
+    files = find_files(folder, bool)
+    places = {path.parent for path in files}
+    runs = {p for p in places if DETECTOR_RUNS.search(p.relative_to(folder).as_posix())}
+    return [path for path in files if path.parent not in runs] if runs else files
+
+
+def _read_documents(files: Iterable[Path]) -> tuple[dict[Path, Any], dict[Path, str]]:
+    """Return what each JSON file holds, and why the others cannot be read."""
+    documents, broken = {}, {}
+    for path in files:
+        if path.suffix.lower() == ".json":
+            try:
+                documents[path] = document = read_json(path)
+            except MDFError as error:
+                broken[path] = str(error)
+                continue
+            if isinstance(document, dict) and document.get("imageData"):
+                # Thousands of embedded photos would fill the memory.
+                document["imageData"] = hash(str(document["imageData"]))
+    return documents, broken
