@@ -42,10 +42,7 @@ class Embedded(Drawing):
         return read_photo(self._photo_bytes(), str(self.photo))
 
     def size(self) -> Size:
-        try:
-            return upright_size(self._photo_bytes())
-        except MDFError as error:
-            raise MDFError(f"{self.photo}: its photo cannot be read: {error}") from error
+        return upright_size(self._photo_bytes(), str(self.photo))
 
     def _photo_bytes(self) -> bytes:
         with reading(self.photo, FORM):

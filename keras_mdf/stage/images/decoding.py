@@ -50,9 +50,9 @@ def decode(source: Encoded, name: str | None = None) -> Image.Image:
         return image
 
 
-def upright_size(source: Encoded) -> tuple[int, int]:
+def upright_size(source: Encoded, name: str | None = None) -> tuple[int, int]:
     """Return the (height, width) that `decode` would give."""
-    with opened(source) as image:
+    with opened(source, name) as image:
         return image.size if orientation(image) in SIDEWAYS else image.size[::-1]
 
 
