@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import ExifTags, Image, ImageDraw, ImageOps
+from PIL import Image, ImageDraw
 
 from ...stage.errors import MDFError, name_some
 from ...stage.images.decoding import SIDEWAYS, opened, orientation
+from ...stage.images.photos import turned
 from ...stage.support.files import folded, sha256
 from ...stage.support.fingerprints import fingerprint
 from ..conventions import BACKGROUND_NAMES, NEARLY_ALL, VOID_NAMES, salient_words
@@ -53,12 +54,8 @@ class Drawing(Pair):
     def read_mask(self) -> Mask:
         size, turn = self._canvas()
         with reading(self.mask, f"labels for {self.photo.name}"):
-            canvas = self._paint(size)
+            canvas = turned(self._paint(size), turn)
             self._check_boxes(size)
-        if turn:
-            image = Image.fromarray(canvas)
-            image.getexif()[ExifTags.Base.Orientation] = turn
-            canvas = np.asarray(ImageOps.exif_transpose(image))
         return Mask.of(canvas == SALIENT, canvas == VOID)
 
     def content(self) -> str:
@@ -74,7 +71,7 @@ class Drawing(Pair):
 
     def mask_size(self) -> Size:
         size, turn = self._canvas()
-        return size[::-1] if turn else size
+        return size[::-1] if turn in SIDEWAYS else size
 
     def _paint(self, size: Size) -> NDArray[np.uint8]:
         shapes = [shape for shape in self.shapes if shape.label in self.roles]
@@ -109,7 +106,7 @@ class Drawing(Pair):
                 if not any(_lies_in(_area(shape, size), inside, 0.5) for shape in alike):
                     raise MDFError(f"{self.mask} has {BOX} in {self.photo.name}")
 
-    def _canvas(self) -> tuple[Size, int | None]:
+    def _canvas(self) -> tuple[Size, int]:
         """Return the size to draw at and, if the tool ignored it, the photo's orientation."""
         size = self.size()
         if self.drawn_at and np.prod(self.drawn_at, dtype=float) > 100 * size[0] * size[1]:
@@ -118,8 +115,8 @@ class Drawing(Pair):
         if self.drawn_at == size[::-1] != size and self.photo != self.mask:
             with opened(self.photo) as image:
                 turn = orientation(image)
-            return self.drawn_at, turn if turn in SIDEWAYS else None
-        return self.drawn_at or size, None
+            return self.drawn_at, turn if turn in SIDEWAYS else 1
+        return self.drawn_at or size, 1
 
 
 def _area(shape: Shape, size: Size) -> Area:

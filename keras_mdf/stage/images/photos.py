@@ -154,16 +154,18 @@ def _without_gain(pixels: Pixels, gain: float) -> Pixels:
     return pixels if gain == 1 else np.asarray(cv2.convertScaleAbs(pixels, alpha=1 / gain))
 
 
-def _upright(photo: Photo, turn: int) -> Photo:
-    def turned(pixels: NDArray[Any]) -> NDArray[Any]:
-        pixels = cv2.transpose(pixels) if turn in SIDEWAYS else pixels
-        return cv2.flip(pixels, FLIPS[turn]) if turn in FLIPS else pixels
+def turned(pixels: NDArray[Any], turn: int) -> NDArray[Any]:
+    """Apply an EXIF orientation."""
+    pixels = cv2.transpose(pixels) if turn in SIDEWAYS else pixels
+    return cv2.flip(pixels, FLIPS[turn]) if turn in FLIPS else pixels
 
+
+def _upright(photo: Photo, turn: int) -> Photo:
     metadata = photo.metadata
     if turn in SIDEWAYS and metadata.dpi:
         metadata = replace(metadata, dpi=metadata.dpi[::-1])
-    alpha = None if photo.alpha is None else turned(photo.alpha)
-    return replace(photo, pixels=turned(photo.pixels), alpha=alpha, metadata=metadata)
+    alpha = None if photo.alpha is None else turned(photo.alpha, turn)
+    return replace(photo, pixels=turned(photo.pixels, turn), alpha=alpha, metadata=metadata)
 
 
 def _from_open_file(file: Any, name: str | None) -> Photo:
