@@ -73,18 +73,13 @@ def write_demo(folder: Path, overwrite: bool = False) -> None:
 
     A folder with any other file needs `overwrite`, as the scenes would pass for part of its set.
     """
-    scenes = [(split, number) for split, count in DEMO_SPLITS.items() for number in range(count)]
-    names = [name for split, number in scenes for name in _demo_names(split, number)]
     output = OutputFolder(folder, "demo", overwrite)
-    output.check(names)
     output.check_alone()
     generator = np.random.default_rng(0)
     with output.writing() as draft:
-        for split, number in scenes:
-            pair = scene(generator, *((240, 320) if number % 3 else (320, 240)))
-            for name, pixels in zip(_demo_names(split, number), pair, strict=True):
-                write_bytes(draft / name, encode_png(pixels))
-
-
-def _demo_names(split: str, number: int) -> list[str]:
-    return [f"{split}/{kind}/scene-{split}-{number:02}.png" for kind in ("images", "masks")]
+        for split, count in DEMO_SPLITS.items():
+            for number in range(count):
+                pair = scene(generator, *((240, 320) if number % 3 else (320, 240)))
+                for kind, pixels in zip(("images", "masks"), pair, strict=True):
+                    path = draft / split / kind / f"scene-{split}-{number:02}.png"
+                    write_bytes(path, encode_png(pixels))

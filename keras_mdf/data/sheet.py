@@ -33,9 +33,7 @@ def write_sheet(pairs: Sequence[Pair], folder: Path | None, overwrite: bool = Fa
         path = cache_folder("runs") / f"{fingerprint([*map(Path.absolute, inputs)])}.png"
         write_bytes(path, _sheet(pairs))
         return path
-    out = OutputFolder(folder, "audit", overwrite, inputs)
-    out.check([SHEET_FILE])
-    with out.writing() as draft:
+    with OutputFolder(folder, "audit", overwrite, inputs).writing() as draft:
         (draft / SHEET_FILE).write_bytes(_sheet(pairs))
     return folder / SHEET_FILE
 
