@@ -73,8 +73,5 @@ def parallel_map[Item, Result](
 ) -> Iterator[Result]:
     """Like `map`, on threads. It reads only a little ahead, so memory stays flat."""
     workers = workers or cores()
-    pool = ThreadPoolExecutor(workers)
-    try:
+    with ThreadPoolExecutor(workers) as pool:
         yield from pool.map(function, items, buffersize=2 * workers)
-    finally:
-        pool.shutdown(cancel_futures=True)
