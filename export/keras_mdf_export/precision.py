@@ -18,14 +18,13 @@ MIN_SIZE = 50_000  # smaller tensors save little, and include the refiner's deli
 def shrink_weights(path: Path, precision: Precision) -> None:
     if precision != "float32":
         model = onnx.load(path)
-        _shrink(Editor(model.graph))
+        for editor in Editor(model.graph).walk():
+            _shrink(editor)
         tidy(model.graph)
         onnx.save(model, path)
 
 
 def _shrink(editor: Editor) -> None:
-    for _, body in editor.bodies():
-        _shrink(body)
     for tensor in list(editor.graph.initializer):
         if tensor.data_type == onnx.TensorProto.FLOAT and np.prod(tensor.dims) >= MIN_SIZE:
             stored = _as_float16(editor.value(tensor.name))

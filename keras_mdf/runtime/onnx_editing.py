@@ -29,6 +29,12 @@ class Editor:
             if node.op_type == "Loop":
                 yield node, Editor(node.attribute[0].g, self)
 
+    def walk(self) -> Iterator[Editor]:
+        """Yield this editor, and then one for each loop's body at any depth."""
+        yield self
+        for _, body in self.bodies():
+            yield from body.walk()
+
     def value(self, name: str) -> NDArray[Any]:
         return numpy_helper.to_array(self.constants[name])
 

@@ -50,7 +50,8 @@ def write_int8(
 ) -> None:
     """Write the graph in int8, but for the `spared` share of its products: the first."""
     model = onnx.load(source)
-    _rewrite(Editor(model.graph), statistics, scales, spared)
+    for editor in Editor(model.graph).walk():
+        _rewrite(editor, statistics, scales, spared)
     tidy(model.graph)
     if all(opset.domain != MICROSOFT for opset in model.opset_import):
         model.opset_import.append(helper.make_opsetid(MICROSOFT, 1))
@@ -111,8 +112,6 @@ def _rewrite(editor: Editor, statistics: Statistics, scales: Scales, spared: flo
         _rewrite_products(editor, nodes, statistics, scales)
     for first, last in _convolutions(editor):
         _rewrite_convolution(editor, first, last, statistics)
-    for _, body in editor.bodies():
-        _rewrite(body, statistics, scales, spared)
 
 
 def _rewrite_products(

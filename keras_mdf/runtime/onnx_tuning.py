@@ -1,7 +1,5 @@
 """Rewrites of a converted ONNX graph that keep its numbers, and let onnxruntime run it faster."""
 
-from collections.abc import Callable
-
 import onnx
 from onnx.reference import ReferenceEvaluator
 
@@ -13,14 +11,9 @@ OPSET = 18
 def tune(graph: onnx.GraphProto) -> None:
     _stop_carrying_constants(graph)
     for rewrite in (_fold_constants, _give_convolutions_their_biases, _divide_before_erf):
-        _everywhere(rewrite, Editor(graph))
+        for editor in Editor(graph).walk():
+            rewrite(editor)
         tidy(graph)
-
-
-def _everywhere(rewrite: Callable[[Editor], None], editor: Editor) -> None:
-    rewrite(editor)
-    for _, body in editor.bodies():
-        _everywhere(rewrite, body)
 
 
 def _fold_constants(editor: Editor) -> None:
