@@ -8,7 +8,6 @@ its value from the key frames in which it is visible.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -29,11 +28,8 @@ FAR_WEIGHT = 0.002  # of a changed pixel outside those surroundings
 
 type KeyFrame = Callable[[Photo, Floats | None], tuple[Floats, Floats | None]]
 """Takes a frame and any map expected for it. Returns its coarse map, and any pixel weights."""
-
-
-class TrackedFrame(NamedTuple):
-    coarse: Floats
-    photo: Photo
+type TrackedFrame = tuple[Floats, Photo]
+"""A frame's coarse map, and the frame."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +60,6 @@ class _Frame:
     thumbnail: Pixels
     past: WeightedMap
     """The maps of the key frames up to this one, warped onto it."""
-    is_key: bool
     motion: Motion | None = None
     """From the frame before, if the shot has one."""
 
@@ -96,7 +91,7 @@ class Tracker:
 
         ready = self._make_last_key() if change > FAST_CHANGE else []
         past = self._frames[-1].past.warped(motion)
-        self._frames.append(_Frame(photo, small, past, False, motion))
+        self._frames.append(_Frame(photo, small, past, motion))
         self._change += change
         self._since_search += 1
         if (
@@ -113,30 +108,30 @@ class Tracker:
             return []
         ready = self._make_last_key()
         if self.waiting:
-            ready.append(TrackedFrame(self._frames[0].past.mean(), self._frames[0].photo))
+            ready.append((self._frames[0].past.mean(), self._frames[0].photo))
         self._frames, self._returned = [], 0
         return ready
 
     def _start_shot(self, photo: Photo, small: Pixels) -> list[TrackedFrame]:
         first = WeightedMap.of(*self._key_frame(photo, None))
-        self._frames = [_Frame(photo, small, first, True)]
+        self._frames = [_Frame(photo, small, first)]
         self._returned, self._change, self._since_search = 1, 0.0, 0
-        return [TrackedFrame(first.mean(), photo)]
+        return [(first.mean(), photo)]
 
     def _make_last_key(self) -> list[TrackedFrame]:
         """Make the last frame a key frame, and warp its map back to the frames that wait."""
         later = key = self._frames[-1]
-        if key.is_key:
+        if len(self._frames) == 1:  # it is one already
             return []
         if search := self._since_search >= SEARCH_INTERVAL:
             self._since_search = 0
         future = WeightedMap.of(*self._key_frame(key.photo, None if search else key.past.mean()))
-        key.past, key.is_key = key.past + future, True
+        key.past += future
         ready = []
         for frame in reversed(self._frames[self._returned : -1]):
             assert later.motion is not None
             future = future.warped(reverse_motion(later.motion, frame.thumbnail, later.thumbnail))
-            ready.append(TrackedFrame((frame.past + future).mean(), frame.photo))
+            ready.append(((frame.past + future).mean(), frame.photo))
             later = frame
         self._frames, self._returned, self._change = [key], 0, 0.0
         return ready[::-1]
