@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..progress import say, track
 from ..stage.errors import MDFError, name_some
@@ -18,14 +18,6 @@ from .scenes import write_demo
 from .splits import WHOLE
 
 DEMO = "demo"
-
-
-class TrainingPairs(NamedTuple):
-    train: list[Pair]
-    validation: list[Pair]
-    record: dict[str, Any]
-    """What a model's manifest says of its data."""
-    data: DataSet
 
 
 @dataclass(frozen=True)
@@ -102,22 +94,19 @@ class DataSource:
 
     def for_training(
         self, split: str, seed: int, limit: int | None, max_validation: int
-    ) -> TrainingPairs:
-        """Return the pairs to train and to validate on. Each has been read once without fault."""
+    ) -> tuple[list[Pair], list[Pair], dict[str, Any], DataSet]:
+        """Return (train, validation, the manifest's record, their set). Every pair can be read."""
         data = self.find(split, validation=True)
-        if not self.allow_partial:
-            data.require_complete()
         checked: set[Pair] = set()
         while True:  # a pair that drops out makes room for another, which is checked in turn
+            if not self.allow_partial:
+                data.require_complete()
             train, validation = data.for_training(split, seed, limit, max_validation)
             fresh = [pair for pair in train + validation if pair not in checked]
-            problems = _problems(fresh)
-            if not problems:
+            if not (problems := _problems(fresh)):
                 break
             checked.update(fresh)
             data = data.without(problems)
-            if not self.allow_partial:
-                data.require_complete()
         record = {"name": Path(data.name).resolve().name, "split": split, "limit": limit}
         record |= {"public": self.is_named} | self.accept(data)
         if not any(pair.read_mask().values.max() > SALIENT_ABOVE for pair in train):
@@ -131,7 +120,7 @@ class DataSource:
                 "No validation photo has both an object and background, so "
                 + (remedy if moved else "they cannot tell a better model from a worse one")
             )
-        return TrainingPairs(train, validation, record, data)
+        return train, validation, record, data
 
 
 def _shows_object(pair: Pair) -> bool:

@@ -121,6 +121,7 @@ def test_a_truncated_photo_is_named_up_front_or_left_out(tmp_path):
     photo.write_bytes(photo.read_bytes()[:-400])
     with pytest.raises(MDFError, match=r"000\.jpg: "):
         DataSource(tmp_path).for_training("train", 0, None, 9)
-    found = DataSource(tmp_path, allow_partial=True).for_training("train", 0, None, 9)
-    assert sorted(pair.name for pair in found.train + found.validation) == ["001", "002", "003"]
-    assert (found.record["partial"], found.record["missing"]) == (True, 1)
+    source = DataSource(tmp_path, allow_partial=True)
+    train, validation, record, _ = source.for_training("train", 0, None, 9)
+    assert sorted(pair.name for pair in train + validation) == ["001", "002", "003"]
+    assert (record["partial"], record["missing"]) == (True, 1)

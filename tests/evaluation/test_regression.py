@@ -45,7 +45,7 @@ def test_a_validation_split_without_objects_is_given_some(tmp_path, mask):
 
 def test_an_unlucky_draw_is_given_an_object(tmp_path):
     source = DataSource(write_blocks(tmp_path, 10))
-    for pair in source.for_training("train", 0, None, 2).validation:
+    for pair in source.for_training("train", 0, None, 2)[1]:
         save(pair.mask, EMPTY)
     train, validation, *_ = source.for_training("train", 0, None, 2)
     assert [pair.read_mask().values.any() for pair in validation] == [True, False]
