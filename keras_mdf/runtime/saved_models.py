@@ -10,9 +10,9 @@ import tensorflow as tf
 from ..stage.errors import MDFError
 from ..stage.manifest import Manifest
 from ..stage.predictor import Predictor, Runner
-from ..stage.runners.bundle import StandalonePredictor
+from ..stage.runners.bundle import StandalonePredictor, standalone_map
 from ..stage.runners.reopening import ReopeningRunner
-from ..stage.support.arrays import Floats, Pixels, Tensors
+from ..stage.support.arrays import Tensors
 
 EXTRAS = "assets.extra"  # where a version keeps its own manifest, and its warm-up
 # Ops that stock TF Serving lacks, and ops that reach outside the graph.
@@ -44,22 +44,18 @@ def saved_model_predictor(folder: Path, manifest: Manifest, detail: int | None) 
     if Manifest.read(folder / EXTRAS).model_id != manifest.model_id:
         raise MDFError(f"{folder}: is not the model that the bundle's manifest describes")
     standalone = manifest.kind != "savedmodel"
-    signatures = ("pixels",) if standalone else manifest.settings.graphs
-    runner = ReopeningRunner(partial(_open, folder.absolute(), signatures))
+    graphs = ("standalone",) if standalone else manifest.settings.graphs
+    runner = ReopeningRunner(partial(_open, folder.absolute(), graphs))
     if standalone:
-        return StandalonePredictor(partial(_standalone_map, runner))
+        return StandalonePredictor(partial(standalone_map, runner))
     return manifest.predictor(runner, detail)
 
 
-def _open(folder: Path, signatures: Iterable[str]) -> Runner:
+def _open(folder: Path, graphs: Iterable[str]) -> Runner:
     loaded = load_saved_model(folder)
 
     def run(signature: str, inputs: Tensors) -> Tensors:
         outputs = loaded.signatures[signature](**inputs)
         return {name: tensor.numpy() for name, tensor in outputs.items()}
 
-    return {name: partial(run, name) for name in signatures}
-
-
-def _standalone_map(runner: Runner, pixels: Pixels) -> Floats:
-    return runner["pixels"]({"photos": pixels[None]})["maps"][0]
+    return {name: partial(run, "pixels" if name == "standalone" else name) for name in graphs}

@@ -60,7 +60,7 @@ def load_bundle(
         return manifest.predictor(runner, detail)
     if manifest.kind == "standalone-onnx":
         runner = onnx_runner(folder, [STANDALONE], threads, device)
-        return StandalonePredictor(partial(_standalone_map, runner))
+        return StandalonePredictor(partial(standalone_map, runner))
     raise MDFError(f"{folder}: holds no ONNX graph; give the address of a server that runs it")
 
 
@@ -77,5 +77,5 @@ def read_bundle_manifest(folder: Path, detail: int | None, server: str | None) -
     return manifest
 
 
-def _standalone_map(runner: Runner, pixels: Pixels) -> Floats:
+def standalone_map(runner: Runner, pixels: Pixels) -> Floats:
     return runner[STANDALONE]({"photos": pixels[None]})["maps"][0]
