@@ -27,9 +27,6 @@ TOLERANCES: dict[Precision, Difference] = {
 }
 SPARED_SHARES = (0, 0.25, 0.5)
 
-type Samples = Mapping[Path, list[Tensors]]
-"""Some inputs for each float32 graph."""
-
 
 def write_onnx(
     model: MDF, float32: Mapping[str, Path], precision: Precision, folder: Path
@@ -55,7 +52,7 @@ def write_standalone(model: MDF, precision: Precision, folder: Path) -> Differen
 
 
 def write_int8_files(
-    samples: Samples, folder: Path, compare: Callable[[], Difference]
+    samples: Mapping[Path, list[Tensors]], folder: Path, compare: Callable[[], Difference]
 ) -> Difference:
     """Round as many layers as the tolerance allows. The first matter most, so they are spared."""
     statistics = {source: measure(source, inputs) for source, inputs in samples.items()}

@@ -18,8 +18,6 @@ from keras_mdf.stage.support.arrays import Tensors
 
 from .signatures import STANDALONE_INPUT, STANDALONE_OUTPUT, stage_signatures, standalone_signatures
 
-type Request = tuple[str, dict[str, bytes]]
-
 
 def write_saved_model(model: MDF, manifest: Manifest, folder: Path) -> Difference:
     standalone = manifest.kind != "savedmodel"
@@ -33,11 +31,11 @@ def write_saved_model(model: MDF, manifest: Manifest, folder: Path) -> Differenc
     )
 
     # The requests of the check double as the server's warm-up.
-    requests: list[Request] = []
+    requests: dict[str, dict[str, bytes]] = {}
     loaded = load_saved_model(folder)
 
     def call(signature: str, inputs: dict[str, bytes]) -> dict[str, bytes]:
-        requests.append((signature, inputs))
+        requests[signature] = inputs
         batch = {name: tf.constant([value]) for name, value in inputs.items()}
         outputs = loaded.signatures[signature](**batch)
         return {name: tensor.numpy()[0] for name, tensor in outputs.items()}
@@ -55,7 +53,7 @@ def write_saved_model(model: MDF, manifest: Manifest, folder: Path) -> Differenc
     difference = compare_runner(model, runner).require_within(FLOAT32_TOLERANCE)
 
     (extra := folder / EXTRAS).mkdir()
-    _write_warm_up(dict(requests), extra / "tf_serving_warmup_requests")
+    _write_warm_up(requests, extra / "tf_serving_warmup_requests")
     manifest.write(extra)
     return difference
 

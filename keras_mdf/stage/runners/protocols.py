@@ -5,7 +5,6 @@ import json
 import os
 import re
 from functools import cache
-from importlib.util import find_spec
 from typing import Any
 
 import urllib3
@@ -75,11 +74,6 @@ def _refusal(status: int, body: bytes, route: str) -> MDFError:
     if status == TOO_LARGE_STATUS:
         return PhotoError(text)
     return TransientError(text) if status in BUSY_STATUSES else MDFError(text)
-
-
-def require_grpc() -> None:
-    if not find_spec("tensorflow_serving"):
-        raise MDFError("gRPC needs the `grpc` extra (the tensorflow-serving-api package)")
 
 
 def call_grpc(address: Address, timeout: float, signature: str, inputs: Strings) -> Strings:

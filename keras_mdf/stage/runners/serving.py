@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 
 from ..errors import MDFError, PhotoError
 from ..manifest import Manifest
@@ -11,7 +12,7 @@ from ..predictor import Runner
 from ..support.arrays import Tensors
 from .address import Address
 from .packing import ENDING, pack, unpack
-from .protocols import Strings, TransientError, call_grpc, call_rest, require_grpc
+from .protocols import Strings, TransientError, call_grpc, call_rest
 
 TIMEOUT_SECONDS = 120.0  # the `paper` preset takes tens of seconds on a CPU
 RETRY_PAUSES = (0.2, 1.0)
@@ -29,7 +30,8 @@ def serving_runner(url: str, manifest: Manifest, timeout: float = TIMEOUT_SECOND
     """
     address = Address.parse(url)
     if address.scheme.startswith("grpc"):  # gRPC finds its own proxy
-        require_grpc()
+        if not find_spec("tensorflow_serving"):
+            raise MDFError("gRPC needs the `grpc` extra (the tensorflow-serving-api package)")
         call = partial(call_grpc, address, timeout)
     else:
         call = partial(call_rest, address, address.proxy(), timeout)
