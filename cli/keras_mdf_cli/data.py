@@ -118,21 +118,14 @@ def audit(split: str, out: Path | None, overwrite: bool, json: bool, **reading: 
 
 
 @command({"options": (PEOPLE, OUT, THRESHOLD, SALIENT, OVERWRITE, JSON)})
-def consensus(
-    folders: list[Path],
-    out: Path,
-    threshold: float,
-    salient: str | None,
-    overwrite: bool,
-    json: bool,
-) -> None:
+def consensus(threshold: float, json: bool, **options: Any) -> None:
     """Merge several people's masks by majority, dropping photos on which they disagree.
 
     Example: keras-mdf data consensus first second third --out masks
     """
     from keras_mdf.data.consensus import write_consensus
 
-    rows = write_consensus(folders, out, threshold, overwrite, salient)
+    rows = write_consensus(min_consistency=threshold, **options)
     mean = round(sum(row["consistency"] for row in rows) / len(rows), 4)
     dropped = [row["name"] for row in rows if not row["kept"]]
     print_facts(

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import keras_mdf
 from keras_mdf.api.data import OUT
@@ -22,17 +23,7 @@ OPTIONS = (
 
 
 @command({"options": OPTIONS})
-def segment(
-    photo: Path,
-    out: Path,
-    model: Path | None,
-    preset: str | None,
-    level: int,
-    x: float,
-    y: float,
-    detail: int | None,
-    overwrite: bool,
-) -> None:
+def segment(model: Path | None, preset: str | None, detail: int | None, **drawing: Any) -> None:
     """Draw a photo's 15 levels, and one region's three views; with a model, its steps too.
 
     Example: keras-mdf segment photo.jpg --model fast --out out
@@ -48,5 +39,5 @@ def segment(
         if model
         else replace(settings, detail=detail or settings.detail)
     )
-    for path in draw_method(photo, out, method, level, (x, y), overwrite):
+    for path in draw_method(method, **drawing):
         say(f"Wrote {path}")

@@ -25,34 +25,35 @@ COLUMNS, PANEL_WIDTH = 5, 320
 
 
 def draw_method(
-    path: Path,
-    out: Path,
     method: Settings | Predictor,
+    photo: Path,
+    out: Path,
     level: int,
-    point: tuple[float, float],
-    overwrite: bool = False,
+    x: float,
+    y: float,
+    overwrite: bool,
 ) -> list[Path]:
-    """Draw the levels, the views of the region at `point`, and a predictor's steps.
+    """Draw the levels, the views of the region at (x, y), and a predictor's steps.
 
-    `point` is (x, y), as shares of the photo's width and height.
+    `x` and `y` are shares of the photo's width and height.
     """
     if not isinstance(method, Settings | DensePredictor | RegionPredictor):
         raise MDFError("a standalone bundle is one graph, so it has no steps to draw")
     settings = method if isinstance(method, Settings) else method.settings
-    photo = read_photo(path)
-    pixels = photo.at_size(working_size(*photo.size, settings.detail))
+    read = read_photo(photo)
+    pixels = read.at_size(working_size(*read.size, settings.detail))
     regions = segment(pixels, settings.region_method)
     height, width = regions.labels.shape
-    label = regions.labels[round(point[1] * (height - 1)), round(point[0] * (width - 1))]
+    label = regions.labels[round(y * (height - 1)), round(x * (width - 1))]
     size, row = (PANEL_WIDTH * height // width, PANEL_WIDTH), regions.rows[level - 1, label]
     sheets = {
-        f"{path.stem}-levels.png": _sheet(_levels(pixels, regions), size),
-        f"{path.stem}-views.png": _sheet(_views(pixels, regions, row), (PANEL_WIDTH, PANEL_WIDTH)),
+        f"{photo.stem}-levels.png": _sheet(_levels(pixels, regions), size),
+        f"{photo.stem}-views.png": _sheet(_views(pixels, regions, row), (PANEL_WIDTH, PANEL_WIDTH)),
     }
     if not isinstance(method, Settings):
-        steps = [(name.capitalize(), to_bytes(step)) for name, step in method.steps(photo).items()]
-        sheets[f"{path.stem}-steps.png"] = _sheet([("Photo", pixels), *steps], size)
-    with OutputFolder(out, "segment", overwrite, [path]).writing() as draft:
+        steps = [(name.capitalize(), to_bytes(step)) for name, step in method.steps(read).items()]
+        sheets[f"{photo.stem}-steps.png"] = _sheet([("Photo", pixels), *steps], size)
+    with OutputFolder(out, "segment", overwrite, [photo]).writing() as draft:
         for name, sheet in sheets.items():
             (draft / name).write_bytes(sheet)
     return [out / name for name in sheets]
