@@ -18,6 +18,5 @@ def ablate(**options: Any) -> None:
     """
     with using_cores(None):
         rows = keras_mdf.ablate(**options)
-    print_table(
-        [{key: row[key] for key in row if key not in ("images", "partial")} for row in rows]
-    )
+    head = [key for key in rows[0] if key not in ("images", "partial")]
+    print_table(head, (map(row.get, head) for row in rows))

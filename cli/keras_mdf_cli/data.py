@@ -36,16 +36,11 @@ def list_data_sets() -> None:
 
     known = {name: (builder.SPLITS, builder.HOMEPAGE) for name, builder in BENCHMARKS.items()}
     known["demo"] = DEMO_SPLITS, "built in: generated scenes"
-    print_table(
-        [
-            {
-                "name": name,
-                "splits": [f"{split} {count}" for split, count in splits.items()],
-                "from": home,
-            }
-            for name, (splits, home) in known.items()
-        ]
-    )
+    rows = [
+        (name, [f"{split} {count}" for split, count in splits.items()], home)
+        for name, (splits, home) in known.items()
+    ]
+    print_table(("name", "splits", "from"), rows)
 
 
 @command(

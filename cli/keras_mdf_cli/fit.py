@@ -26,11 +26,7 @@ def fit(**options: Any) -> None:
         fitted = keras_mdf.fit(**options)
     say(f"Saved {fitted}. Validation scores:")
     if start := fitted.start_scores:
-        print_table(
-            [
-                {"score": name, "start": start[name], "new": new}
-                for name, new in fitted.new_scores.items()
-            ]
-        )
+        rows = [(name, start[name], new) for name, new in fitted.new_scores.items()]
+        print_table(("score", "start", "new"), rows)
     else:
         print_facts(fitted.scores)

@@ -1,7 +1,7 @@
 """Results on standard output."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from keras_mdf.stage.errors import printable
@@ -18,8 +18,8 @@ def print_facts(facts: Mapping[str, Any], as_json: bool = False) -> None:
             print(f"  {_cell(item)}")
 
 
-def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
-    lines = [list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
+def print_table(head: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    lines = [head, *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths, strict=False)).rstrip())
