@@ -1,11 +1,13 @@
 """Finding a data set's files: unpacked, as an archive, or through TFDS's download manager."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePosixPath
+from zipfile import ZipFile
 
 import rarfile
 import tensorflow_datasets as tfds
-from tensorflow_datasets.core.download import checksums, download_manager, extractor
+from tensorflow_datasets.core.download import checksums, download_manager
 
 from keras_mdf.progress import console, say
 from keras_mdf.stage.errors import MDFError, explain
@@ -53,7 +55,7 @@ class Finder:
         if archive.file == inner:
             return path
         unpacked = self._unpack(path)
-        for depth in range(3):  # TFDS adds a folder, and so do many archives
+        for depth in range(3):  # many archives put folders around their content
             if found := next(unpacked.glob("*/" * depth + inner), None):
                 return found
         raise MDFError(f"{path}: has no {inner} inside")
@@ -81,26 +83,19 @@ class Finder:
         raise MDFError(f"{archive.file} could not be downloaded ({cause}); {advice}")
 
     def _unpack(self, path: Path) -> Path:
-        # TFDS would reuse an extraction by its name alone, even if the archive has changed.
+        # An archive may be replaced by another of the same name.
         status = path.stat()
         stamp = fingerprint(path.resolve(), status.st_size, status.st_mtime_ns)
         (extracted := self.downloads / "extracted").mkdir(parents=True, exist_ok=True)
-        try:
-            return made_once(extracted / stamp, lambda draft: self._extract(path, draft))
-        except (extractor.ExtractError, rarfile.Error) as error:
-            cause = explain(error.__cause__ or error)
-            raise MDFError(
-                f"{path}: could not be unpacked ({cause}); unpack it into {path.parent}"
-            ) from error
+        return made_once(extracted / stamp, partial(_extract, path))
 
-    def _extract(self, path: Path, draft: Path) -> None:
-        say(f"Unpacking {path}")
-        if rarfile.is_rarfile(path):  # which TFDS cannot read
-            with rarfile.RarFile(path) as archive:
-                archive.extractall(draft)
-            return
-        manager = tfds.download.DownloadManager(download_dir=self.downloads, extract_dir=draft)
-        with progress_bars(console.is_terminal):
-            manager.extract(
-                tfds.download.Resource(path=path, extract_method=tfds.download.ExtractMethod.ZIP)
-            )
+
+def _extract(path: Path, draft: Path) -> None:
+    say(f"Unpacking {path}")
+    try:
+        with (rarfile.RarFile if rarfile.is_rarfile(path) else ZipFile)(path) as archive:
+            archive.extractall(draft)
+    except Exception as error:  # decompressors raise many kinds on damaged files
+        raise MDFError(
+            f"{path}: could not be unpacked ({explain(error)}); unpack it into {path.parent}"
+        ) from error
