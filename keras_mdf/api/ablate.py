@@ -67,7 +67,7 @@ def ablate(
         >>> keras_mdf.ablate("msra_b", preset="paper", out="ablation")
     """
     from ..evaluation.evaluate import ScoringSet
-    from ..evaluation.studies import STUDY_FILES, study_rows, write_studies
+    from ..evaluation.studies import STUDY_FILES, write_studies
     from ..progress import say
     from ..store.output_folders import OutputFolder
     from ..training.plan import choose
@@ -90,7 +90,5 @@ def ablate(
     from ..training.regions import ablation
 
     studies = ablation.ablate(chosen, samples, plan)
-    rows = [row | {"partial": is_partial} for row in study_rows(studies)]
     with output.writing() as draft:
-        write_studies(draft, studies, rows)
-    return rows
+        return write_studies(draft, studies, is_partial)

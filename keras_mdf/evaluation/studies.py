@@ -1,6 +1,6 @@
 """An ablation's studies as a table, and as a figure for each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +16,14 @@ TABLE_FILE = "ablation.csv"
 STUDY_FILES = (TABLE_FILE, "views.png", "coherence.png", "levels.png")
 
 
-def study_rows(studies: Studies) -> list[dict[str, Any]]:
+def write_studies(folder: Path, studies: Studies, is_partial: bool) -> list[dict[str, Any]]:
+    """Write the table and the figures, and return the table's rows."""
     rows = []
     for study, variants in studies.items():
+        write_curves(folder / f"{study}.png", variants)
         for variant, scores in variants.items():
             summary = scores.summary()
-            rows.append(
-                {"study": study, "variant": variant} | {key: summary[key] for key in COLUMNS}
-            )
-    return rows
-
-
-def write_studies(folder: Path, studies: Studies, rows: Sequence[Mapping[str, Any]]) -> None:
+            shown = {key: summary[key] for key in COLUMNS}
+            rows.append({"study": study, "variant": variant, **shown, "partial": is_partial})
     write_csv(folder / TABLE_FILE, rows)
-    for study, variants in studies.items():
-        write_curves(folder / f"{study}.png", variants)
+    return rows
