@@ -9,6 +9,7 @@ import numpy as np
 from ..progress import say, track
 from ..stage.errors import MDFError, name_some
 from ..stage.images.outputs import encode_png
+from ..stage.support.files import write_bytes
 from ..stage.support.parallel import parallel_map
 from ..store.output_folders import OutputFolder
 from ..store.tables import write_csv
@@ -72,17 +73,10 @@ def write_consensus(
         for masks, mask in zip(people, votes, strict=True):
             if mask.shape != votes[0].shape:
                 raise MDFError(f"{masks[name]}: its size differs from that of {people[0][name]}")
-        agreement = consistency(np.stack(votes))
-        if agreement >= min_consistency:
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / f"{name}.png").write_bytes(
-                encode_png(majority(np.stack(votes)) * np.uint8(255))
-            )
-        return {
-            "name": name,
-            "consistency": round(agreement, 4),
-            "kept": agreement >= min_consistency,
-        }
+        agreement = consistency(stacked := np.stack(votes))
+        if kept := agreement >= min_consistency:
+            write_bytes(draft / f"{name}.png", encode_png(majority(stacked) * np.uint8(255)))
+        return {"name": name, "consistency": round(agreement, 4), "kept": kept}
 
     with output.writing(outdated=lambda name: True) as draft:
         rows = list(track(parallel_map(vote, names), "Voting", len(names)))
