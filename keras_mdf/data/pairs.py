@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from ..stage.errors import MDFError, name_some
 from ..stage.images.decoding import find_images, upright_size
@@ -15,6 +16,8 @@ from ..stage.support.parallel import parallel_map
 from .masks import Convention, Graded, Mask
 
 MASK_ENDING = re.compile(r"[-_. ](mask|gt|label|seg|segmentation|alpha|matte)$")
+
+type NamedFiles = list[tuple[str, Path]]
 
 
 @dataclass(frozen=True)
@@ -47,14 +50,13 @@ class Pair:
         return upright_size(self.mask)
 
 
-@dataclass(frozen=True)
-class Pairing:
+class Pairing(NamedTuple):
     pairs: list[Pair]
-    lone_photos: list[Path]
-    lone_masks: list[Path]
+    lone: dict[Path, str]
+    """The files that make no pair, and why."""
 
 
-def named_images(folder: Path) -> list[tuple[str, Path]]:
+def named_images(folder: Path) -> NamedFiles:
     if not folder.is_dir():
         raise MDFError(f"{folder}: no such folder")
     return [
@@ -69,23 +71,23 @@ def pair_folders(photos: Path, masks: Path, ignored: Collection[Path] = ()) -> P
         for folder in (photos, masks)
     )
     if photos.samefile(masks):
-        return match(*_tell_apart(in_photos))
-    if masks.resolve().is_relative_to(photos.resolve()):
+        in_masks = _masks_among(in_photos)
+    if photos.samefile(masks) or masks.resolve().is_relative_to(photos.resolve()):
         in_photos = _without(in_photos, in_masks)
     elif photos.resolve().is_relative_to(masks.resolve()):
         in_masks = _without(in_masks, in_photos)
     return match(in_photos, in_masks)
 
 
-def match(photos: Sequence[tuple[str, Path]], masks: Sequence[tuple[str, Path]]) -> Pairing:
+def match(photos: NamedFiles, masks: NamedFiles) -> Pairing:
     """Pair named files: `cat.jpg` with `cat.png`, `cat_mask.png` or `cat.jpg.png`."""
-    by_name: dict[str, list[tuple[str, Path]]] = defaultdict(list)
+    by_name: dict[str, NamedFiles] = defaultdict(list)
     for name, path in photos:
         by_name[folded(name)].append((name, path))
         by_name[folded(name + path.suffix)].append((name + path.suffix, path))
 
     found: dict[Path, Pair] = {}
-    lone_masks = []
+    lone_masks = {}
     # Where an archive holds a stray JPEG beside a PNG mask, the PNG is the mask.
     for mask_name, mask in sorted(masks, key=lambda item: item[1].suffix.lower() != ".png"):
         key = folded(mask_name)
@@ -94,7 +96,7 @@ def match(photos: Sequence[tuple[str, Path]], masks: Sequence[tuple[str, Path]])
         if len(candidates) > 1:
             raise MDFError(f"{mask}: fits both {candidates[0][1]} and {candidates[1][1]}")
         if not candidates:
-            lone_masks.append(mask)
+            lone_masks[mask] = f"{mask} has no photo"
             continue
         name, photo = candidates[0]
         if photo not in found:
@@ -102,15 +104,8 @@ def match(photos: Sequence[tuple[str, Path]], masks: Sequence[tuple[str, Path]])
         elif not _is_jpeg_copy(mask, found[photo].mask):
             raise MDFError(f"{photo}: has two masks, {found[photo].mask} and {mask}")
     pairs = sorted(found.values(), key=lambda pair: pair.name)
-    return Pairing(pairs, [path for _, path in photos if path not in found], lone_masks)
-
-
-def unpaired(pairings: Iterable[Pairing]) -> dict[Path, str]:
-    problems: dict[Path, str] = {}
-    for pairing in pairings:
-        problems |= {path: f"{path} has no mask" for path in pairing.lone_photos}
-        problems |= {path: f"{path} has no photo" for path in pairing.lone_masks}
-    return problems
+    lone_photos = {path: f"{path} has no mask" for _, path in photos if path not in found}
+    return Pairing(pairs, lone_photos | lone_masks)
 
 
 def same_shape(size: Sequence[int], other: Sequence[int]) -> bool:
@@ -140,17 +135,12 @@ def _is_jpeg_copy(path: Path, original: Path) -> bool:
     return is_jpeg and original.suffix.lower() == ".png" and path.stem == original.stem
 
 
-def _without(
-    named: list[tuple[str, Path]], others: list[tuple[str, Path]]
-) -> list[tuple[str, Path]]:
+def _without(named: NamedFiles, others: NamedFiles) -> NamedFiles:
     taken = {path.resolve() for _, path in others}
     return [item for item in named if item[1].resolve() not in taken]
 
 
-def _tell_apart(
-    named: list[tuple[str, Path]],
-) -> tuple[list[tuple[str, Path]], list[tuple[str, Path]]]:
-    """Split a mixed folder: masks end in `_mask` or the like, or else they are the PNG files."""
+def _masks_among(named: NamedFiles) -> NamedFiles:
+    """In a mixed folder, masks end in `_mask` or the like, or else they are the PNG files."""
     masks = [item for item in named if MASK_ENDING.search(folded(item[0]))]
-    masks = masks or [item for item in named if item[1].suffix.lower() == ".png"]
-    return _without(named, masks), masks
+    return masks or [item for item in named if item[1].suffix.lower() == ".png"]

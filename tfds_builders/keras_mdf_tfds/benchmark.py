@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import tensorflow_datasets as tfds
 
 from keras_mdf.data.folders import DataSet
-from keras_mdf.data.pairs import Pair, Pairing, check_shapes, pair_folders, unpaired
+from keras_mdf.data.pairs import Pair, Pairing, check_shapes, pair_folders
 from keras_mdf.stage.errors import MDFError
 
 from .archives import Archive, Finder
@@ -56,7 +56,7 @@ class Benchmark(SaliencyBuilder, skip_registration=True):  # type: ignore[call-a
                 found[split], absent = _listed(pairing, names, split)
             else:  # older copies hold stray masks, which do no harm
                 found[split] = pairing.pairs
-                absent = [*unpaired([pairing]).values()] if len(pairing.pairs) < expected else []
+                absent = [*pairing.lone.values()] if len(pairing.pairs) < expected else []
             if len(found[split]) != expected:
                 missing += [f"{split} has {len(found[split])} of its {expected} photos", *absent]
         return DataSet(self.name, found, missing)

@@ -31,7 +31,7 @@ class PascalS(Benchmark):
         except MDFError:
             if not (copy := files.manual / self.FOLDER).is_dir():
                 raise
-        return Pairing(read_folder(copy).split("all"), [], [])
+        return Pairing(read_folder(copy).split("all"), {})
 
     def names(self, files: Finder, split: str) -> list[str] | None:
         """Some copies keep VOC's names in place of the numbers."""

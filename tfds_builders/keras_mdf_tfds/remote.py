@@ -8,7 +8,7 @@ from keras_mdf.data.conventions import decide
 from keras_mdf.data.folders import DataSet
 from keras_mdf.data.masks import Mask, Salient
 from keras_mdf.data.paint import read_paint
-from keras_mdf.data.pairs import Pair, match, unpaired
+from keras_mdf.data.pairs import Pair, match
 from keras_mdf.data.splits import assign
 from keras_mdf.progress import say
 from keras_mdf.stage.errors import MDFError
@@ -44,7 +44,7 @@ def remote_builder(
     if not pairing.pairs:
         raise MDFError(f"{photos}: found no photo with a mask in {masks}")
     if not config.partial:
-        DataSet(photos, {}, [*unpaired([pairing]).values()]).require_complete()
+        DataSet(photos, {}, [*pairing.lone.values()]).require_complete()
     convention = decide(
         [pair.mask for pair in pairing.pairs],
         salient,

@@ -2,7 +2,6 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from ...stage.images.decoding import find_images
 from ...stage.support.listing import is_hidden
 from ..conventions import Class, decide
 from ..names import MASK_WORDS, PHOTO_WORDS, PREVIEW_WORDS, split_named
-from ..pairs import Pair, Pairing, pair_folders, unpaired
+from ..pairs import Pair, Pairing, match, pair_folders
 from ..splits import left_out
 from ..text import read_list, reading
 from .labels import Folder, Labels, TwoSourcesError
@@ -26,16 +25,13 @@ def read(folder: Folder) -> Labels | None:
     if not any(pairing.pairs for pairing in pairings):
         return None
     # Test photos are often published without masks, and a stray folder needs none.
-    bare = [
-        pairing
-        for pairing in pairings
-        if not pairing.pairs
-        and not any("train" in map(split_named, folder.above(path)) for path in unpaired([pairing]))
-    ]
-    labels = painted(
-        folder, FORM, [item for item in pairings if item not in bare], _classes(folder)
-    )
-    return replace(labels, notes=left_out(folder.path, unpaired(bare), "without masks"))
+    spare = {
+        path
+        for pairs, lone in pairings
+        if not pairs and not any("train" in map(split_named, folder.above(path)) for path in lone)
+        for path in lone
+    }
+    return painted(folder, FORM, pairings, _classes(folder), spare)
 
 
 def read_alone(folder: Folder) -> Labels | None:
@@ -49,19 +45,20 @@ def read_alone(folder: Folder) -> Labels | None:
     images = find_images(home or folder.path)
     names = folder.names(path for path in images if path not in folder.predictions)
     pairs = [Pair(name, path, path) for path, name in names.items()]
-    return painted(folder, FORM, [Pairing(pairs, [], [])], {}) if pairs else None
+    return painted(folder, FORM, [Pairing(pairs, {})], {}, set()) if pairs else None
 
 
 def painted(
-    folder: Folder, form: str, pairings: Iterable[Pairing], classes: Mapping[str, Class]
+    folder: Folder, form: str, pairings: list[Pairing], classes: dict[str, Class], spare: set[Path]
 ) -> Labels:
-    """Return these pairs, under the one convention that their masks follow."""
-    pairings = list(pairings)
+    """Return these pairs, under the one convention of their masks. `spare` files need no pair."""
     pairs = [pair for pairing in pairings for pair in pairing.pairs]
     masks = [pair.mask for pair in pairs]
     convention = decide(masks, folder.salient, classes, blank_allowed=folder.blank_allowed)
     pairs = [replace(pair, convention=convention) for pair in pairs]
-    return Labels(form, str(convention), pairs, unpaired(pairings))
+    lone = {path: why for _, lone in pairings for path, why in lone.items() if path not in spare}
+    notes = left_out(folder.path, spare, "without masks")
+    return Labels(form, str(convention), pairs, lone, notes=notes)
 
 
 class _MaskFolders:
@@ -90,8 +87,8 @@ class _MaskFolders:
         pairings = [item for alike in by_split.values() for item in self._side_by_side(alike)]
         if not any(pairing.pairs for pairing in pairings):
             return [self._with_masks(path, children, _mask_folder(children) or path)]
-        loose = [photo for photo in self.folder.photos if photo.parent == path]
-        return [*pairings, *self._side_by_side(rest), Pairing([], loose, [])]
+        loose = [(photo.stem, photo) for photo in self.folder.photos if photo.parent == path]
+        return [*pairings, *self._side_by_side(rest), match(loose, [])]
 
     def _side_by_side(self, folders: list[Path]) -> list[Pairing]:
         """Pair `train_images` with `train_masks`, or else look inside each of the folders."""

@@ -1,13 +1,11 @@
 """Pascal VOC, as published and as LabelMe and CVAT export it."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from ...stage.errors import MDFError
 from ...stage.images.decoding import find_images
 from ..conventions import Class
 from ..pairs import Pair, Pairing, named_images, pair_folders
-from ..splits import left_out
 from ..text import read_list, reading
 from .labels import Folder, Labels
 from .mask_files import painted
@@ -26,7 +24,7 @@ def read(folder: Folder) -> Labels | None:
         return None
     pairings = [_pairing(folder, masks) for masks in found]
     # VOC outlines only some of its photos, and lists those.
-    spare = []
+    spare = set()
     if all(masks.with_name("ImageSets").is_dir() for masks in found):
         listed = {
             name
@@ -34,15 +32,10 @@ def read(folder: Folder) -> Labels | None:
             for path in masks.parent.glob("ImageSets/Segmentation/*.txt")
             for name in read_list(path)
         }
-        lone = [photo for pairing in pairings for photo in pairing.lone_photos]
-        spare = [photo for photo in lone if photo.stem not in listed]
-    labels = painted(folder, "Pascal VOC", pairings, _classes(found[0].parent))
-    ignored = set(spare)
-    return replace(
-        labels,
-        lone={path: cause for path, cause in labels.lone.items() if path not in ignored},
-        notes=left_out(folder.path, spare, "without masks"),
-    )
+        lone = {path for pairing in pairings for path in pairing.lone}
+        photos = {path for path in lone if not any(map(path.is_relative_to, found))}
+        spare = {photo for photo in photos if photo.stem not in listed}
+    return painted(folder, "Pascal VOC", pairings, _classes(found[0].parent), spare)
 
 
 def _mask_folders(folder: Folder) -> list[Path]:
@@ -75,7 +68,7 @@ def _pairing(folder: Folder, masks: Path) -> Pairing:
             f"{masks}: its photos are not in {home / PHOTO_FOLDERS[0]}; export with the images, "
             "or give the photos' folder as the data and this export as masks"
         )
-    return Pairing([Pair(name, path, path) for name, path in named_images(masks)], [], [])
+    return Pairing([Pair(name, path, path) for name, path in named_images(masks)], {})
 
 
 def _classes(home: Path) -> dict[str, Class]:
