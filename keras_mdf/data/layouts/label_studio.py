@@ -129,12 +129,9 @@ def _photo_names(task: dict[str, Any], regions: Sequence[dict[str, Any]] = ()) -
     fields = targets if len(targets) == 1 and targets <= data.keys() else data
     names: dict[str, str] = {}
     for field in fields:
-        for value in data[field] if isinstance(data[field], list) else [data[field]]:
-            name = (
-                unquote(value.rpartition("?d=")[2].partition("?")[0])
-                if isinstance(value, str)
-                else ""
-            )
+        values = data[field] if isinstance(data[field], list) else [data[field]]
+        for address in (value for value in values if isinstance(value, str)):
+            name = unquote(address.rpartition("?d=")[2].partition("?")[0])
             if is_image_name(last := name.rpartition("/")[2]):
                 # A field may repeat the upload's original name.
                 plain = upload_name(UPLOAD_PREFIX.sub("", folded(last)))

@@ -24,11 +24,8 @@ def contact_sheet(
     draw = ImageDraw.Draw(sheet := Image.new("RGB", size, "white"))
     draw.text((GAP, GAP), title, "black", letters)
     for number, (caption, pixels) in enumerate(panels):
-        x, y, caption = (
-            GAP + number % columns * wide,
-            top + number // columns * high,
-            printable(caption),
-        )
+        row, column = divmod(number, columns)
+        x, y, caption = GAP + column * wide, top + row * high, printable(caption)
         while caption and draw.textlength(caption, letters) > wide - GAP:
             caption = caption[1:]  # the end of a path says most
         draw.text((x, y), caption, "black", letters)

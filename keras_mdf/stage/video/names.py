@@ -36,13 +36,10 @@ def is_clip(path: str | os.PathLike[str]) -> bool:
     suffix = Path(path).suffix.lower()
     if suffix not in ANIMATION_SUFFIXES - SUFFIXES:
         return suffix in SUFFIXES
-    if not os.path.isfile(path):  # a pipe can be read only once
-        return False
-    try:
-        with opened(os.fspath(path)) as image:
+    if os.path.isfile(path):  # a pipe can be read only once
+        with suppress(MDFError), opened(os.fspath(path)) as image:
             return is_animation(image)
-    except MDFError:
-        return False
+    return False
 
 
 def is_typescript(path: str, open_file: Callable[[str], IO[bytes]] = io.FileIO) -> bool:

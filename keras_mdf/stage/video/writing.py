@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import chain
 from math import inf
 from pathlib import Path
@@ -100,12 +100,10 @@ def _add_stream(
     stream.cctx.time_base, stream.cctx.thread_type = clip.time_base, "AUTO"
     stream.cctx.thread_count = cores()
     stream.cctx.flags |= Flags.frame_duration  # or a last frame that is held is cut short
-    # ProRes has the limited range only.
-    colour = (
-        replace(clip.colour, color_range=ColorRange.MPEG) if file_type == "mov" else clip.colour
-    )
-    for name, value in asdict(colour).items():
+    for name, value in asdict(clip.colour).items():
         setattr(stream.cctx, name, value)
+    if file_type == "mov":  # ProRes has the limited range only
+        stream.cctx.color_range = ColorRange.MPEG
     return stream
 
 
