@@ -55,7 +55,8 @@ def export(
         state = replace(ModelState.read(folder), settings=settings)
         network = state.build(standalone, folder / WEIGHTS_FILE).merged()
         if bundle_format == "savedmodel":
-            version = 1 + _newest_version(out)
+            earlier = (int(path.name) for path in out.glob("*") if path.name.isdecimal())
+            version = 1 + max(earlier, default=0)
             manifest = replace(manifest, record=record | {"version": version})
             difference = write_saved_model(network, manifest, draft / str(version))
         else:
@@ -73,7 +74,3 @@ def export(
         write_readme(manifest, draft)
         manifest.write(draft)
     return difference
-
-
-def _newest_version(folder: Path) -> int:
-    return max((int(path.name) for path in folder.glob("*") if path.name.isdecimal()), default=0)
