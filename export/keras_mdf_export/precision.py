@@ -16,20 +16,17 @@ MIN_SIZE = 50_000  # smaller tensors save little, and include the refiner's deli
 
 
 def shrink_weights(path: Path, precision: Precision) -> None:
-    if precision != "float32":
-        model = onnx.load(path)
-        for editor in Editor(model.graph).walk():
-            _shrink(editor)
-        tidy(model.graph)
-        onnx.save(model, path)
-
-
-def _shrink(editor: Editor) -> None:
-    for tensor in list(editor.graph.initializer):
-        if tensor.data_type == onnx.TensorProto.FLOAT and np.prod(tensor.dims) >= MIN_SIZE:
-            stored = _as_float16(editor.value(tensor.name))
-            editor.add("Cast", [stored], tensor.name, to=onnx.TensorProto.FLOAT)
-            tensor.name += "/retired"
+    if precision == "float32":
+        return
+    model = onnx.load(path)
+    for editor in Editor(model.graph).walk():
+        for tensor in list(editor.graph.initializer):
+            if tensor.data_type == onnx.TensorProto.FLOAT and np.prod(tensor.dims) >= MIN_SIZE:
+                stored = _as_float16(editor.value(tensor.name))
+                editor.add("Cast", [stored], tensor.name, to=onnx.TensorProto.FLOAT)
+                tensor.name += "/retired"
+    tidy(model.graph)
+    onnx.save(model, path)
 
 
 def _as_float16(weights: np.ndarray) -> np.ndarray:

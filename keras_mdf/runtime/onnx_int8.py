@@ -51,7 +51,11 @@ def write_int8(
     """Write the graph in int8, but for the `spared` share of its products: the first."""
     model = onnx.load(source)
     for editor in Editor(model.graph).walk():
-        _rewrite(editor, statistics, scales, spared)
+        products = list(_products(editor).values())
+        for nodes in products[int(spared * len(products)) :]:
+            _rewrite_products(editor, nodes, statistics, scales)
+        for first, last in _convolutions(editor):
+            _rewrite_convolution(editor, first, last, statistics)
     tidy(model.graph)
     if all(opset.domain != MICROSOFT for opset in model.opset_import):
         model.opset_import.append(helper.make_opsetid(MICROSOFT, 1))
@@ -104,14 +108,6 @@ def _add_probes(editor: Editor) -> list[str]:
         helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in probes
     )
     return probes
-
-
-def _rewrite(editor: Editor, statistics: Statistics, scales: Scales, spared: float) -> None:
-    products = list(_products(editor).values())
-    for nodes in products[int(spared * len(products)) :]:
-        _rewrite_products(editor, nodes, statistics, scales)
-    for first, last in _convolutions(editor):
-        _rewrite_convolution(editor, first, last, statistics)
 
 
 def _rewrite_products(
