@@ -81,7 +81,7 @@ def ablate(
     is_partial = chosen.record["partial"]
     if test or test_split != "test" or source.find(test_split).splits.get(test_split):
         tests = ScoringSet(tester, test_split, test_limit, photos=True)
-        is_partial |= tests.record()["partial"]
+        is_partial |= tester.accept(tests.data)["partial"]
         samples = region_samples(tester, tests.data, tests.pairs, plan.settings)
     else:
         say("No test split: scoring on the validation photos, which flatters the fitted parts")

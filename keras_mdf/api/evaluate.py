@@ -69,7 +69,7 @@ def evaluate(
         output.check(REPORT_FILES)
     map_of = map_of or predicted_maps(loader(model, options)(chosen.threads))
     scores = chosen.kept(chosen.score(map_of))
-    summary = scores.summary() | chosen.record() | chosen.training_record(name)
+    summary = scores.summary() | chosen.records(name)[0]
     if report:
         with output.writing() as draft:
             write_report(draft, chosen.pairs, scores, map_of, summary)

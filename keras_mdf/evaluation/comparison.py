@@ -86,10 +86,9 @@ def paired_p(first: Floats, second: Floats) -> float:
 
 
 def _rows(data: str, named: Mapping[str, Scores], chosen: ScoringSet) -> list[Row]:
-    record = chosen.record()
     rows = [
-        {"data": data, "model": name} | scores.summary() | record | chosen.training_record(name)
-        for name, scores in named.items()
+        {"data": data, "model": name} | named[name].summary() | record
+        for name, record in zip(named, chosen.records(*named), strict=True)
     ]
     for key in COLUMNS:
         values = [scores.per_photo(key) for scores in named.values()]

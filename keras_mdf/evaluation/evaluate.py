@@ -89,11 +89,10 @@ class ScoringSet:
         """Return the scores of the pairs that have not dropped out since."""
         return Scores([scored[pair] for pair in self.pairs])
 
-    def record(self) -> dict[str, Any]:
-        return self.source.accept(self.data)
-
-    def training_record(self, model: str | None) -> dict[str, Any]:
-        return self._training_photos.record(model, self.pairs)
+    def records(self, *models: str) -> list[dict[str, Any]]:
+        """Return what each model's result should say of the photos that it was scored on."""
+        of_data = self.source.accept(self.data)
+        return [of_data | self._training_photos.record(name, self.pairs) for name in models]
 
     def _leave_out(self, problems: Mapping[Pair, str]) -> None:
         self.data = self.data.without(problems)

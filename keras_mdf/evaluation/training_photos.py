@@ -38,9 +38,9 @@ class TrainingPhotos:
                 say(f"{self.data.name}: {line}")
         return chosen
 
-    def record(self, name: str | None, scored: Sequence[Pair]) -> dict[str, Any]:
+    def record(self, name: str, scored: Sequence[Pair]) -> dict[str, Any]:
         """Return the counts for a result. The count is None where the model cannot tell."""
-        model = self.models.get(name or "", Lineage())
+        model = self.models.get(name, Lineage())
         count = self._count(model.trained, scored)
         return {
             "training_photos": None if not count and self._unlisted(model, scored) else count,
