@@ -60,21 +60,15 @@ def chi_square(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def audit(pairs: Sequence[Pair], unpaired: Sequence[str]) -> dict[str, Any]:
-    found: list[Traits] = []
-    problems: dict[str, list[Any]] = {
-        "unpaired": [*unpaired],
-        "unreadable": [],
-        "empty": [],
-        "mis_sized": [],
-    }
+    problems: dict[str, list[Any]] = {kind: [] for kind in ("unreadable", "empty", "mis_sized")}
     copies = defaultdict(list)
 
-    def inspect(pair: Pair) -> None:
+    def inspect(pair: Pair) -> Traits | None:
         try:
             photo, mask = pair.read_photo(), pair.read_mask().values
         except MDFError as error:
             problems["unreadable"].append(str(error))
-            return
+            return None
         copies[fingerprint(photo.pixels)].append(str(pair.photo))
         named = str(pair.mask if is_image_name(pair.mask.name) else pair.photo)
         if mask.shape != photo.size:
@@ -82,11 +76,11 @@ def audit(pairs: Sequence[Pair], unpaired: Sequence[str]) -> dict[str, Any]:
         if mask.max() <= SALIENT_ABOVE:
             problems["empty"].append(named)
         size = thumbnail_size(photo.size, min(MAX_SIDE, max(photo.size)))
-        found.append(traits(photo.at_size(size), resize(mask, size) > SALIENT_ABOVE))
+        return traits(photo.at_size(size), resize(mask, size) > SALIENT_ABOVE)
 
-    for _ in track(parallel_map(inspect, pairs), "Auditing", len(pairs)):
-        pass
+    found = list(filter(None, track(parallel_map(inspect, pairs), "Auditing", len(pairs))))
     problems["duplicates"] = [sorted(names) for names in copies.values() if len(names) > 1]
+    problems = {"unpaired": [*unpaired]} | problems
     return _shares(found) | {kind: sorted(items) for kind, items in problems.items()}
 
 
