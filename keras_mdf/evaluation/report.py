@@ -33,16 +33,10 @@ def write_report(
 ) -> None:
     overall, per_image, curves, sheet = (folder / name for name in REPORT_FILES)
     overall.write_text(json.dumps(summary, indent=2) + "\n")
-    rows = [
-        {"name": pair.name}
-        | {
-            key: round(float(value), DECIMALS)
-            for key, value in (
-                {"max_f": score.f.max(), "max_e": score.e.max()} | score.values
-            ).items()
-        }
-        for pair, score in zip(pairs, scores.maps, strict=True)
-    ]
+    rows = []
+    for pair, score in zip(pairs, scores.maps, strict=True):
+        values = {"max_f": float(score.f.max()), "max_e": float(score.e.max())} | score.values
+        rows.append({"name": pair.name} | {key: round(values[key], DECIMALS) for key in values})
     write_csv(per_image, rows)
     write_curves(curves, {"maps": scores})
     sheet.write_bytes(_best_and_worst(pairs, scores, map_of))

@@ -34,9 +34,8 @@ class Conversion:
 
     def variant(self, int8: bool | None) -> Variant:
         """Return the graphs to use. With `int8` None, they are in int8 where that is harmless."""
-        if self.int8_drift is None or not (self.int8_is_harmless if int8 is None else int8):
-            return "."
-        return "int8"
+        wanted = self.int8_is_harmless if int8 is None else int8
+        return "int8" if wanted and self.int8_drift is not None else "."
 
 
 def is_intact(folder: Path, int8: bool | None) -> bool:
