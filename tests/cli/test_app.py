@@ -12,7 +12,7 @@ import keras_mdf
 from keras_mdf import MDFError
 from keras_mdf.stage.__main__ import main as mdf_stage
 from keras_mdf.stage.__main__ import predict as stage_predict
-from keras_mdf.stage.images.limits import PIXEL_LIMIT
+from keras_mdf.stage.images.limits import PILLOW_LIMIT
 from keras_mdf.stage.support import parallel
 from keras_mdf_cli.__main__ import main, parse
 from keras_mdf_cli.app import DATA, PROGRAM
@@ -163,7 +163,7 @@ def test_both_commands_lift_pillows_limit(start, words, own_process, monkeypatch
     monkeypatch.setattr(sys, "argv", ["command", *words, "a.png", "--out", ""])
     with pytest.raises(SystemExit, match="Error"):
         start()
-    assert Image.MAX_IMAGE_PIXELS == PIXEL_LIMIT
+    assert Image.MAX_IMAGE_PIXELS == PILLOW_LIMIT
 
 
 def test_gpu_memory_grows_unless_the_user_says_otherwise(own_process):
