@@ -167,3 +167,8 @@ def test_a_bad_keyword_is_refused_before_any_work(given, cause, block_data, tmp_
     with pytest.raises(MDFError, match=cause):
         keras_mdf.fit(block_data, tmp_path / "model", **given)
     assert not any(tmp_path.iterdir())
+
+
+def test_a_choice_given_by_position_is_checked(tmp_path):
+    with pytest.raises(keras_mdf.MDFError, match="format must be one of savedmodel, onnx"):
+        keras_mdf.export("fast", "tflite", out=tmp_path / "bundle")
