@@ -33,7 +33,7 @@ demo: install
 	@echo "Look at demo/overlays and demo/report/contact_sheet.png"
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

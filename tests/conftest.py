@@ -1,29 +1,70 @@
 import os
 
 import pytest
+from filelock import FileLock
 
 import keras_mdf
 from tests import makers
 
 QUICK = ("--epochs", 2, "--detail", 8)
+SLOW_FIRST = (
+    "tests/training",
+    "tests/test_docs",
+    "tests/export",
+    "tests/network",
+    "tests/builders",
+)
+
+
+def pytest_collection_modifyitems(items):
+    """Start with the slow files, so that the workers finish together."""
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOW_FIRST))
+
+
+@pytest.fixture(scope="session")
+def common_folder(tmp_path_factory):
+    """A folder that all of xdist's workers share."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_cache(tmp_path_factory):
-    os.environ["KERAS_MDF_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+def _own_cache(common_folder, tmp_path_factory):
+    os.environ["KERAS_MDF_CACHE"] = str(common_folder / "cache")
     os.environ["TFDS_DATA_DIR"] = str(tmp_path_factory.mktemp("tfds"))
 
 
 @pytest.fixture(scope="session")
-def block_data(tmp_path_factory):
-    return makers.write_blocks(tmp_path_factory.mktemp("blocks"), 12)
+def made_once(common_folder):
+    """Return a function that makes a file or a folder once for all workers, and gives its path."""
+
+    def path_of(name, make):
+        with FileLock(common_folder / f"{name}.lock"):
+            if not (path := common_folder / name).exists():
+                make(path)
+        return path
+
+    return path_of
+
+
+@pytest.fixture
+def _unoptimised():
+    """TensorFlow takes longer to optimise a graph than these tests take to run it."""
+    import tensorflow as tf
+
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+    yield
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": False})
 
 
 @pytest.fixture(scope="session")
-def backbone_file(tmp_path_factory):
-    path = tmp_path_factory.mktemp("backbone") / "tiny.keras"
-    makers.tiny_backbone().save(path)
-    return path
+def block_data(made_once):
+    return made_once("blocks", lambda folder: makers.write_blocks(folder, 12))
+
+
+@pytest.fixture(scope="session")
+def backbone_file(made_once):
+    return made_once("tiny.keras", lambda path: makers.tiny_backbone().save(path))
 
 
 @pytest.fixture(scope="session")
@@ -48,11 +89,9 @@ def tiny_fit(block_data, backbone_file):
 
 
 @pytest.fixture(scope="session")
-def tiny_model(tmp_path_factory, tiny_fit):
+def tiny_model(made_once, tiny_fit):
     """Regions and a refiner on a user's own, very small, backbone."""
-    out = tmp_path_factory.mktemp("models") / "tiny"
-    makers.run(*tiny_fit, "--out", out)
-    return out
+    return made_once("tiny", lambda out: makers.run(*tiny_fit, "--out", out))
 
 
 @pytest.fixture(scope="session")
@@ -67,19 +106,16 @@ def grid_fit(block_data, mini_dinov2):
 
 
 @pytest.fixture(scope="session")
-def grid_model(tmp_path_factory, grid_fit):
+def grid_model(made_once, grid_fit):
     """The `fast` preset as it is, on a miniature DINOv2."""
-    out = tmp_path_factory.mktemp("models") / "grid"
-    makers.run(*grid_fit, "--out", out)
-    return out
+    return made_once("grid", lambda out: makers.run(*grid_fit, "--out", out))
 
 
 @pytest.fixture(scope="session", params=["paper", "mosaic"])
-def alexnet_model(request, tmp_path_factory, block_data, thin_alexnet):
-    out = tmp_path_factory.mktemp("models") / request.param
+def alexnet_model(request, made_once, block_data, thin_alexnet):
     options = ("--preset", request.param, "--weights", thin_alexnet, "--learning-rate", 1e-3)
-    makers.run("fit", block_data, *options, *QUICK, "--out", out)
-    return out
+    arguments = ("fit", block_data, *options, *QUICK)
+    return made_once(request.param, lambda out: makers.run(*arguments, "--out", out))
 
 
 @pytest.fixture(scope="session")

@@ -19,6 +19,9 @@ from keras_mdf_cli.__main__ import parse
 ROOT = Path(__file__).parents[1]
 SHARED_DATA = ROOT.parent / "shared" / "data"
 
+# Compiling would take JAX longer than all the rest of a test.
+ON_JAX = {"KERAS_BACKEND": "jax", "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
+
 needs_shared = pytest.mark.skipif(
     not SHARED_DATA.is_dir(), reason="needs the research data sets in ../shared/data"
 )

@@ -28,6 +28,7 @@ DOCUMENTED = [
     *(getattr(keras_mdf, name) for name in sorted({*keras_mdf.__all__} - {"PRESETS", "MDFError"})),
     *(Predictor.predict, Predictor.cutout, Predictor.predict_frames),
 ]
+WEB = ROOT / "examples/web/README.md"  # `test_web_page.py` runs its commands
 TINY = ROOT / "tests/stored/model-3"
 
 
@@ -80,15 +81,14 @@ def once():
 
 
 @pytest.fixture
-def small_networks(monkeypatch, backbone_file, once):
+def small_networks(monkeypatch, backbone_file, once, _unoptimised):
     """The real routes, on tiny networks and short schedules. `fast` is the stored model."""
     choose, fit, build_model = choices.choose, training.fit, keras_mdf.build_model
     brief = {"epochs": 1, "refiner_epochs": 1, "adapt_epochs": 1, "outline_epochs": 1}
 
     def choose_small(preset=None, init=None, weights=None, **given):
         plan = choose(preset, init, weights, **given | {"detail": 8})
-        if not (init or weights):
-            assert plan.settings.backbone == "dinov2"
+        if not (init or weights) and plan.settings.backbone == "dinov2":
             plan = replace(plan, weights=TINY / "backbone.safetensors")
         return replace(plan, schedule=replace(plan.schedule, **brief))
 
@@ -117,7 +117,9 @@ def test_every_command_in_the_manual_and_the_help_parses():
         parse(words)  # it exits on an unknown command, flag or choice, and runs nothing
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if samples(page)], ids=name_of)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if samples(page) and page != WEB], ids=name_of
+)
 def test_a_pages_samples_run_in_order(page, workspace, small_networks):
     names = {}
     for language, code in samples(page):

@@ -9,6 +9,7 @@ from keras_mdf import PRESETS
 from keras_mdf.data.folders import read_folder
 from keras_mdf.evaluation.evaluate import evaluate, predicted_maps
 from keras_mdf.stage.images.photos import read_photo, resize
+from keras_mdf.stage.video.names import is_clip
 from keras_mdf.store.model_folder import SHIPPED, read_model_manifest
 from tests.makers import SHARED_DATA, encoded, needs_shared, stored_sideways, swapped_primaries
 
@@ -134,7 +135,7 @@ def test_every_ordinary_file_gives_a_map_of_its_size(tiny_model):
 
     predictor, paths = load(tiny_model), find_images(SHARED_DATA / "formats")
     assert len(paths) == 194
+    assert [path.name for path in paths if is_clip(path)] == ["iss634.gif"]
     for path in paths:
-        assert (
-            predictor.predict(path).shape[::-1] == ImageOps.exif_transpose(Image.open(path)).size
-        ), path
+        saliency = predictor.predict(Image.open(path) if is_clip(path) else path)
+        assert saliency.shape[::-1] == ImageOps.exif_transpose(Image.open(path)).size, path

@@ -96,11 +96,11 @@ def test_the_official_splits(name, counts, official, tmp_path):
 @needs_shared
 @pytest.mark.parametrize("name", ["msra_b", "hku_is"])
 def test_fit_and_evaluate_take_a_builders_name(
-    name, official, full_alexnet, backbone_file, tmp_path
+    name, official, thin_alexnet, backbone_file, tmp_path
 ):
     data = (name, "--manual-dir", official)
     parts = (
-        ("--preset", "paper", "--weights", full_alexnet)
+        ("--preset", "paper", "--weights", thin_alexnet)
         if name == "msra_b"
         else ("--weights", backbone_file, "--no-refiner")
     )

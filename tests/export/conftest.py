@@ -5,16 +5,12 @@ from tests.export.serving_double import ServingDouble
 
 
 @pytest.fixture(scope="session")
-def bundle_of(tmp_path_factory, tiny_model):
+def bundle_of(made_once, tiny_model):
     """Return a function that exports a model, by default the tiny one, once for each kind."""
-    made = {}
 
     def bundle(bundle_format, standalone=False, model=tiny_model):
-        if (key := (bundle_format, standalone, model)) not in made:
-            out = tmp_path_factory.mktemp("bundles") / "bundle"
-            export(model, out, bundle_format, standalone=standalone)
-            made[key] = out
-        return made[key]
+        name = f"{model.name}-{bundle_format}-{standalone}"
+        return made_once(name, lambda out: export(model, out, bundle_format, standalone=standalone))
 
     return bundle
 

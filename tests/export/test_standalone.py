@@ -11,7 +11,7 @@ from keras_mdf.stage.images.photos import resize
 from keras_mdf.stage.runners.onnx_runner import OnnxGraph
 from keras_mdf_export.bundle import export
 from keras_mdf_export.encoded_images import decode_upright, jpeg_orientation
-from tests.makers import ROOT, blocks, encoded, stored_sideways
+from tests.makers import blocks, encoded, stored_sideways
 
 PHOTO, MASK = blocks(60, 96, 128)
 
@@ -26,9 +26,9 @@ def test_an_onnx_batch_gives_the_maps_of_its_photos(bundle_of):
     assert np.abs(maps[0] - MASK / 255).mean() < 0.05
 
 
-def test_it_gives_the_maps_of_the_stage(bundle_of):
-    model = ROOT / "tests/stored/model-3"
-    graph, stage = keras_mdf.load(bundle_of("onnx", True, model)), keras_mdf.load(model)
+def test_it_gives_the_maps_of_the_stage(bundle_of, grid_model):
+    graph = keras_mdf.load(bundle_of("onnx", True, grid_model))
+    stage = keras_mdf.load(grid_model, precision="float32")
     small = np.pad(PHOTO, ((20, 200), (250, 40), (0, 0)), "edge")
     assert "second look" in stage.steps(small)
     for photo in (PHOTO, small, resize(PHOTO, (700, 900))):

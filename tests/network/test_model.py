@@ -9,7 +9,7 @@ import pytest
 from keras_mdf import MDF, PRESETS, MDFError, Settings, build_model
 from keras_mdf.stage.regions.segmentation import segment
 from keras_mdf.stage.regions.views import graph_inputs
-from tests.makers import ROOT, blocks, tiny_backbone
+from tests.makers import ON_JAX, ROOT, blocks, tiny_backbone
 
 PHOTO = blocks(0)[0]
 
@@ -85,7 +85,7 @@ def test_this_folder_passes_on_jax():
     arguments = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/network"]
     done = subprocess.run(
         arguments,
-        env=os.environ | {"KERAS_BACKEND": "jax"},
+        env=os.environ | ON_JAX,
         cwd=ROOT,
         capture_output=True,
         text=True,
