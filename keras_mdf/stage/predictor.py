@@ -2,14 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, overload
+from functools import reduce
+from typing import Any, NamedTuple, overload
 
+import numpy as np
 from PIL import Image
 
+from .images.boxed import crop_around
+from .images.boxes import Boxes, checked_boxes
 from .images.finish import Background, Finish
 from .images.outputs import as_image
 from .images.photos import Photo, PhotoSource, read_photo
 from .images.pictures import finished_pixels
+from .images.subject import Box
 from .support.arrays import Floats, Tensors
 from .video.frames import predict_frames
 
@@ -18,31 +23,64 @@ type Runner = Mapping[str, Graph]
 """The graphs that `Settings.graphs` names, wherever they run."""
 
 
+class Prediction(NamedTuple):
+    saliency: Floats
+    """The map: float32 (H, W), from 0 for background to 1 for salient."""
+    confidence: float
+    """From 0 to 1: an estimate of the map's IoU with the true mask."""
+
+
 class Predictor(ABC):
     """Turns photos into saliency maps. One predictor can serve many threads."""
 
     @abstractmethod
-    def predict_photo(self, photo: Photo) -> Floats:
-        """Return the map of one decoded photo."""
+    def predict_photo(self, photo: Photo) -> Prediction:
+        """Map one decoded photo."""
+
+    def predict_box(self, photo: Photo, box: Box) -> Prediction:
+        """Map the object that `box` fits, from a crop around it."""
+        crop = crop_around(box, photo.size)
+        part, confidence = self.predict_photo(photo.part(*crop.slices))
+        saliency = np.zeros(photo.size, np.float32)
+        saliency[crop.slices] = part
+        return Prediction(saliency, confidence)
+
+    def assess(self, photo: PhotoSource, box: Boxes = None) -> Prediction:
+        """Return what `predict` does for one photo, and the confidence in it.
+
+        Example:
+            >>> saliency, confidence = keras_mdf.load().assess("photo.jpg")
+        """
+        photo = read_photo(photo)
+        if box is None:
+            return self.predict_photo(photo)
+        maps, confidences = zip(
+            *(self.predict_box(photo, one) for one in checked_boxes(box, photo.size)), strict=True
+        )
+        return Prediction(reduce(np.maximum, maps), min(confidences))
 
     @overload
-    def predict(self, photo: PhotoSource) -> Floats: ...
+    def predict(self, photo: PhotoSource, box: Boxes = None) -> Floats: ...
     @overload
-    def predict[One: PhotoSource](self, photo: list[One] | tuple[One, ...]) -> list[Floats]: ...
-    def predict(self, photo: Any) -> Floats | list[Floats]:
+    def predict[One: PhotoSource](
+        self, photo: list[One] | tuple[One, ...], box: Boxes = None
+    ) -> list[Floats]: ...
+    def predict(self, photo: Any, box: Boxes = None) -> Floats | list[Floats]:
         """Return the photo's map: float32 (H, W), from 0 for background to 1 for salient.
 
         Args:
             photo: A path, an open file, a file's bytes, a PIL image, or an array of shape
                 (H, W), (H, W, 3) RGB or (H, W, 4) RGBA. A list or a tuple of these gives a
                 list of maps.
+            box: (x1, y1, x2, y2) in pixels of the upright photo, as Pillow's `crop` takes it. The
+                map then shows the one object that it fits. Several boxes give their union.
 
         Example:
             >>> mask = keras_mdf.load().predict("photo.jpg") >= 0.5
         """
         if isinstance(photo, list | tuple):
-            return [self.predict_photo(read_photo(one)) for one in photo]
-        return self.predict_photo(read_photo(photo))
+            return [self.assess(one, box).saliency for one in photo]
+        return self.assess(photo, box).saliency
 
     def cutout(
         self,
@@ -50,6 +88,7 @@ class Predictor(ABC):
         background: Background = None,
         crop: bool = False,
         *,
+        box: Boxes = None,
         margin: float | None = None,
         threshold: float | None = None,
         grow: int = 0,
@@ -60,6 +99,7 @@ class Predictor(ABC):
             photo: One photo, as `predict` takes it.
             background: A colour ("white", "#f0f0f0" or a tuple), a picture, or "blur".
             crop: Whether to crop to the subject. If nothing is found, the size stays.
+            box: The subject to cut out, as `predict` takes it.
             margin: The room on each side of the subject, as a share of its longer side.
             threshold: Cut the map here, for a hard edge in place of the soft one.
             grow: Move the outline outward by this many pixels, or if negative, inward.
@@ -71,7 +111,7 @@ class Predictor(ABC):
         photo = read_photo(photo)
         # Pillow's `save` drops a colour profile from a JPEG or a WebP, so none may be needed.
         shown = photo.as_displayed().in_srgb()
-        pixels = finished_pixels(shown, self.predict(photo), finish)
+        pixels = finished_pixels(shown, self.predict(photo, box), finish)
         return as_image(pixels, shown.profile, shown.metadata)
 
     def predict_frames(self, frames: Iterable[PhotoSource]) -> Iterator[Floats]:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..confidence import confidence_of
 from ..images.photos import Photo, PhotoSource, read_photo, resize
 from ..images.subject import Box
-from ..predictor import Predictor, Runner
+from ..predictor import Prediction, Predictor, Runner
 from ..settings import MIN_DETAIL, Settings, working_size
 from ..support.arrays import Floats, Tensors
 from .refinement import full_size_map, last_step
@@ -23,9 +24,10 @@ class DensePredictor(Predictor):
     settings: Settings
     runner: Runner
 
-    def predict_photo(self, photo: Photo) -> Floats:
+    def predict_photo(self, photo: Photo) -> Prediction:
         coarse = self.coarse_map(photo)
-        return self._finish(coarse, self.look_closer(coarse, photo), photo)
+        saliency = self._finish(coarse, self.look_closer(coarse, photo), photo)
+        return Prediction(saliency, confidence_of(coarse))
 
     def coarse_map(self, photo: Photo, detail: int | None = None) -> Floats:
         """Return the map at the working size. This is the step that runs the backbone."""

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from ..confidence import confidence_of
 from ..dense.refinement import full_size_map, last_step
 from ..images.photos import Photo, PhotoSource, read_photo
-from ..predictor import Predictor, Runner
+from ..predictor import Prediction, Predictor, Runner
 from ..settings import Settings, working_size
 from ..support.arrays import Floats, Pixels, Tensors
 from .coherence import Coherence
@@ -21,8 +22,9 @@ class RegionPredictor(Predictor):
     fusion: Fusion
     runner: Runner
 
-    def predict_photo(self, photo: Photo) -> Floats:
-        return self.refine(self.coarse_map(photo), photo)
+    def predict_photo(self, photo: Photo) -> Prediction:
+        coarse = self.coarse_map(photo)
+        return Prediction(self.refine(coarse, photo), confidence_of(coarse))
 
     def coarse_map(self, photo: Photo) -> Floats:
         """Return the map at the working size (Li and Yu, section 3)."""

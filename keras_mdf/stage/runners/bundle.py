@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from ..confidence import confidence_of
 from ..errors import MDFError
 from ..images.photos import Photo
 from ..manifest import Manifest
-from ..predictor import Predictor, Runner
+from ..predictor import Prediction, Predictor, Runner
 from ..support.arrays import Floats, Pixels
 from ..support.files import PathLike
 from ..support.hardware import Arithmetic, Device, check_choices
@@ -24,9 +25,11 @@ class StandalonePredictor(Predictor):
 
     graph: Callable[[Pixels], Floats]
 
-    def predict_photo(self, photo: Photo) -> Floats:
+    def predict_photo(self, photo: Photo) -> Prediction:
         saliency = self.graph(photo.to_srgb(photo.visible()))
-        return saliency if photo.alpha is None else saliency * (photo.alpha / np.float32(255))
+        if photo.alpha is not None:
+            saliency = saliency * (photo.alpha / np.float32(255))
+        return Prediction(saliency, confidence_of(saliency))
 
 
 def load_bundle(

@@ -22,7 +22,7 @@ from keras_mdf.stage.batch.outcomes import report
 from keras_mdf.stage.errors import PhotoError
 from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.images.photos import read_photo
-from keras_mdf.stage.predictor import Predictor
+from keras_mdf.stage.predictor import Prediction, Predictor
 from tests.makers import blocks, encoded, save, write_blocks
 
 PHOTO, MASK = blocks(0)
@@ -36,7 +36,7 @@ class FindsRed(Predictor):
         pixels = read_photo(photo).pixels
         if self.fault and len(pixels) == 10:
             raise self.fault
-        return (pixels[..., 0] > 200).astype(np.float32)
+        return Prediction((pixels[..., 0] > 200).astype(np.float32), 1.0)
 
 
 def predict(*inputs, out, model="model", fault=None, overwrite=False, skip=False, **finish):

@@ -19,7 +19,7 @@ from keras_mdf.stage.images.outputs import render
 from keras_mdf.stage.images.photos import Photo, read_photo
 from keras_mdf.stage.images.pictures import finished_pixels
 from keras_mdf.stage.images.subject import Box, crop_box, nothing_found, subject_box
-from keras_mdf.stage.predictor import Predictor
+from keras_mdf.stage.predictor import Prediction, Predictor
 from tests.makers import encoded, save, swapped_primaries
 
 RED, GREEN, BLUE = (220, 30, 30), (20, 200, 40), (10, 20, 240)
@@ -321,7 +321,7 @@ def test_turning_a_photo_swaps_its_dpi_and_drops_the_orientation():
 
 class FindsTheBlock(Predictor):
     def predict_photo(self, photo):
-        return block()
+        return Prediction(block(), 1.0)
 
 
 def test_cutout_returns_an_image_that_saves_with_its_metadata():

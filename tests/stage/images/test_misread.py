@@ -23,7 +23,7 @@ from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.images.limits import lift_pillow_limit
 from keras_mdf.stage.images.outputs import render
 from keras_mdf.stage.images.photos import read_photo, resize
-from keras_mdf.stage.predictor import Predictor
+from keras_mdf.stage.predictor import Prediction, Predictor
 from tests.makers import encoded, stored_sideways
 
 CAT = resize(data.chelsea(), (60, 90))
@@ -101,7 +101,9 @@ def test_an_unusual_file_reads_as_its_plain_copy(name):
 class FindsAll(Predictor):
     def predict_photo(self, photo):
         photo = read_photo(photo)
-        return np.ones(photo.size, np.float32) * (1 if photo.alpha is None else photo.alpha / 255)
+        return Prediction(
+            np.ones(photo.size, np.float32) * (1 if photo.alpha is None else photo.alpha / 255), 1.0
+        )
 
 
 def written(source, **finish):

@@ -9,7 +9,7 @@ import numpy as np
 
 from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.images.photos import read_photo
-from keras_mdf.stage.predictor import Predictor
+from keras_mdf.stage.predictor import Prediction, Predictor
 from keras_mdf.stage.video.clips import write_clip
 from keras_mdf.stage.video.names import clip_suffix
 from keras_mdf.stage.video.reading import read_clip
@@ -38,7 +38,7 @@ def texture(seed, size):
 class FindsRed(Predictor):
     def predict_photo(self, photo):
         pixels = read_photo(photo).pixels.astype(np.float32)
-        return (pixels[..., 0] > pixels[..., 2] + 30).astype(np.float32)
+        return Prediction((pixels[..., 0] > pixels[..., 2] + 30).astype(np.float32), 1.0)
 
 
 def write(
