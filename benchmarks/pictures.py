@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from PIL import Image, ImageOps
 
 import keras_mdf
+from keras_mdf.stage.batch.jobs import Job
 from keras_mdf.stage.batch.provenance import Provenance
-from keras_mdf.stage.batch.run import make_picture
+from keras_mdf.stage.batch.run import run_photo
 from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.images.outputs import QUALITY
 from keras_mdf.stage.images.photos import read_photo
@@ -19,9 +20,10 @@ from .u2net import U2Net
 def pictures(bench: Bench) -> Iterator[Row]:
     """Warm, from 12-megapixel JPEG bytes to those of a cropped JPEG on white."""
     predictor, finish = keras_mdf.load(bench.model), Finish(None, "white", crop=True, type="jpg")
+    job = Job("photo.jpg", "out.jpg", finish, is_clip=False)
     calls = {
-        "as the command does": lambda file: make_picture(
-            predictor, read_photo(file), finish, Provenance("0" * 32, "0" * 32)
+        "as the command does": lambda file: run_photo(
+            predictor, read_photo(file), job, Provenance("0" * 32, "0" * 32)
         ),
         "by cutout": lambda file: _jpeg(predictor.cutout(file, "white", crop=True)),
     }

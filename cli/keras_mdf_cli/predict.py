@@ -22,7 +22,7 @@ def predict(model: str | None, beam: str | None, threads: int | None, **given: A
     from keras_mdf.progress import progress, say
     from keras_mdf.stage.batch import run as batch
     from keras_mdf.stage.batch.earlier_outputs import model_identity
-    from keras_mdf.stage.batch.outcomes import report
+    from keras_mdf.stage.batch.report import report
     from keras_mdf.stage.manifest import Manifest
     from keras_mdf.stage.support.parallel import using_cores
     from keras_mdf.store.model_folder import locate
@@ -42,4 +42,4 @@ def predict(model: str | None, beam: str | None, threads: int | None, **given: A
             progress,
         )
     with using_cores(threads):  # the work is done as its outcomes are read
-        return report(outcomes, request.out, say)
+        return report(outcomes, request, say)

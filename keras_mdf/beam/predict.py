@@ -6,22 +6,25 @@ import json
 import os
 import secrets
 import tempfile
-from collections import Counter
+from base64 import b64decode, b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path, PurePath, PurePosixPath
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from ..runtime.loading import load
-from ..stage.batch.earlier_outputs import Recipes, model_identity, provenance_of
+from ..stage.batch.chosen_boxes import with_boxes
+from ..stage.batch.earlier_outputs import Recipes, is_contact_sheet, model_identity, provenance_of
+from ..stage.batch.findings import Finding
 from ..stage.batch.jobs import (
     STREAM,
+    Corners,
     Job,
     Request,
     assign_outputs,
@@ -30,9 +33,10 @@ from ..stage.batch.jobs import (
     plan,
     planned_provenance,
 )
-from ..stage.batch.outcomes import BatchError, Outcome, attempt
+from ..stage.batch.outcomes import BatchError, Outcome, attempt, failure, outcome_of
 from ..stage.batch.provenance import Provenance, read_provenance
-from ..stage.batch.run import make_picture
+from ..stage.batch.report_files import MAX_PANELS
+from ..stage.batch.run import run_photo
 from ..stage.errors import MDFError
 from ..stage.images.decoding import is_image_name
 from ..stage.images.limits import lift_pillow_limit
@@ -65,39 +69,59 @@ def predict_on_beam(
     if model and os.path.isdir(model):  # a shipped model lies elsewhere on each worker
         model = _absolute(model)
     identity = model_identity(_manifest(model), load_options["detail"], load_options["precision"])
-    jobs, problems = _plan(request)
-    problems += [f"{job.name}: Beam takes photos, not clips" for job in jobs if job.is_clip]
+    jobs, unreadable = _plan(request)
+    jobs, refused = with_boxes(jobs, request)
+    clips = [job.name for job in jobs if job.is_clip]
+    refused += [failure(f"{name}: Beam takes photos, not clips", name) for name in clips]
     jobs = [job for job in jobs if not job.is_clip]
     recipes = Recipes(identity, (job.finish for job in jobs))
     if not is_url(request.out):
         guard(jobs, request, planned_provenance(jobs, request, recipes))
     earlier = _earlier_provenance(jobs, request)
-    yield from (Outcome("failed", f"Error: {line}") for line in problems)
+    yield from (*map(failure, unreadable), *refused)
     if not jobs:
         return
 
     worker = PredictPhoto(
         model, load_options, replace(request, inputs=(), finish=jobs[0].finish), recipes
     )
-    tasks = [(_absolute(job.source), _absolute(job.output), earlier.get(job)) for job in jobs]
-    folder = request.out if jobs[0].output != request.out else FileSystems.split(tasks[0][1])[0]
-    results = FileSystems.join(_absolute(folder), f".outcomes-{secrets.token_hex(6)}")
+    tasks = [
+        Task(number, _absolute(job.source), _absolute(job.output), job.boxes, earlier.get(job))
+        for number, job in enumerate(jobs)
+    ]
+    folder = request.out if jobs[0].output != request.out else FileSystems.split(tasks[0].output)[0]
+    path = FileSystems.join(_absolute(folder), f".outcomes-{secrets.token_hex(6)}")
     with beam.Pipeline(options=options) as pipeline:
+        results = pipeline | beam.Create(tasks) | beam.ParDo(worker)
+        panels = results | beam.FlatMapTuple(_panel) | beam.combiners.Top.Smallest(MAX_PANELS)
         _ = (
-            pipeline
-            | beam.Create(tasks)
-            | beam.ParDo(worker)
-            | beam.combiners.Count.PerElement()
+            results
+            | beam.MapTuple(_row)
             | beam.combiners.ToList()
-            | beam.Map(lambda counts: write_bytes(results, json.dumps(sorted(counts)).encode()))
+            | beam.Map(_store, beam.pvalue.AsSingleton(panels), path)
         )
-    counts = {Outcome(*outcome): count for outcome, count in json.loads(read_bytes(results))}
-    delete(results)
-    yield from Counter(counts).elements()
+    rows, panel_of = json.loads(read_bytes(path))
+    delete(path)
+    for number, state, line, finding in sorted(rows):
+        finding = finding and Finding(*finding)._replace(
+            panel=b64decode(panel_of.get(str(number), ""))
+        )
+        yield Outcome(state, line, jobs[number].name, jobs[number].boxes, finding)
+
+
+class Task(NamedTuple):
+    """What a worker needs to know of one job."""
+
+    number: int
+    source: str
+    output: str
+    boxes: tuple[Corners, ...]
+    earlier: Provenance | None
+    """The provenance of any file at the output."""
 
 
 class PredictPhoto(beam.DoFn):
-    """Takes (photo's path, output's path, provenance of any file there), and yields an outcome."""
+    """Takes a task, and yields its number and its outcome."""
 
     def __init__(
         self, model: str | None, load_options: dict[str, Any], request: Request, recipes: Recipes
@@ -110,25 +134,47 @@ class PredictPhoto(beam.DoFn):
         with _LOADING:
             self.predictor = _worker_predictor(self.model, **self.load_options)
 
-    def process(self, task: tuple[str, str, Provenance | None]) -> Iterator[tuple[str, str]]:
+    def process(self, task: Task) -> Iterator[tuple[int, Any]]:
+        job = Job(task.source, task.output, self.request.finish, False, boxes=task.boxes)
         try:
-            state, line = attempt(task[0], partial(self._write, *task))
+            outcome = attempt(job, partial(self._write, task.earlier))
         except BatchError as error:  # Beam would try again, and then print a worker's traceback
-            state, line = "failed", f"Error: {task[0]}: {error}"
-        yield state, line
+            outcome = failure(f"{job.name}: {error}")
+        yield task.number, outcome
 
-    def _write(self, source: str, output: str, earlier: Provenance | None) -> bool | None:
-        content, request = read_bytes(source), self.request
-        provenance = self.recipes.provenance(request.finish, hashlib.sha256(content).hexdigest())
-        if request.skip_existing and earlier == provenance:
-            return None
+    def _write(self, earlier: Provenance | None, job: Job) -> Outcome:
+        content, request = read_bytes(job.source), self.request
+        checksum = hashlib.sha256(content).hexdigest()
+        provenance = self.recipes.provenance(job.finish, checksum, boxes=job.boxes)
+        done = request.skip_existing and earlier == provenance
+        if done and not request.report:
+            return outcome_of(job, None)
         # A remote photo is compared only here, so that no other machine has to download it.
         if earlier and not (request.overwrite or provenance.may_replace(earlier)):
-            refuse_other_outputs([output])
-        photo = read_photo(content, source)
-        picture, found = make_picture(self.predictor, photo, request.finish, provenance)
-        write_bytes(output, picture)
-        return found
+            refuse_other_outputs([job.output])
+        photo = read_photo(content, job.source)
+        picture, outcome = run_photo(
+            self.predictor, photo, job, None if done else provenance, bool(request.report)
+        )
+        if not done:
+            write_bytes(job.output, picture)
+        return outcome
+
+
+def _row(number: int, outcome: Outcome) -> list[Any]:
+    """Return an outcome without its panel, as only the least confident panels are gathered."""
+    finding = outcome.finding and outcome.finding[:-1]
+    return [number, outcome.state, outcome.line, finding]
+
+
+def _panel(number: int, outcome: Outcome) -> Iterator[tuple[Any, int, bytes]]:
+    if outcome.finding and outcome.finding.panel:
+        yield outcome.rank, number, outcome.finding.panel
+
+
+def _store(rows: list[Any], panels: list[Any], path: str) -> None:
+    panel_of = {number: b64encode(panel).decode() for _, number, panel in panels}
+    write_bytes(path, json.dumps([rows, panel_of]).encode())
 
 
 @cache
@@ -161,7 +207,7 @@ def _plan(request: Request) -> tuple[list[Job], list[str]]:
         found = {
             file.path: name
             for name, file in list_images(path, is_source_name).items()
-            if not is_typescript(file.path, FileSystems.open)
+            if not (is_typescript(file.path, FileSystems.open) or is_contact_sheet(Path(file.path)))
         }
         if not found:
             raise MDFError(f"{path}: no photos in this folder")

@@ -23,7 +23,7 @@ def predict(bundle: Path, threads: int | None, **given: Any) -> int:
     speed_up_imports()
     from .batch import run as batch
     from .batch.earlier_outputs import model_identity
-    from .batch.outcomes import report
+    from .batch.report import report
     from .manifest import Manifest
     from .predictor import Predictor
     from .runners.bundle import load_bundle
@@ -36,8 +36,9 @@ def predict(bundle: Path, threads: int | None, **given: Any) -> int:
         return predictor
 
     model = model_identity(Manifest.read(bundle), given["detail"], given["precision"])
+    request = request_of(given)
     with using_cores(threads):
-        return report(batch.run(request_of(given), model, load), given["out"], say)
+        return report(batch.run(request, model, load), request, say)
 
 
 def say(line: str) -> None:

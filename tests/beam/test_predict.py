@@ -1,6 +1,8 @@
 import os
+import re
 
 import pytest
+from PIL import Image
 
 from keras_mdf import MDFError
 from tests.makers import ROOT, blocks, run, save, write_blocks
@@ -10,6 +12,7 @@ from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import S3Options
 
 from tests.builders.bucket import Bucket
+from tests.stage.batch.shop import table
 from tests.stage.batch.test_run import animation
 
 MODEL = ROOT / "tests/stored/onnx-1"
@@ -84,3 +87,26 @@ def test_one_photo_goes_to_a_named_remote_file(tmp_path):
     photo, out = write_blocks(tmp_path, 1) / "images/000.png", tmp_path / "out/x.jpg"
     predict(f"bucket://{photo}", f"bucket://{out}", "--background", "white")
     assert (os.listdir(out.parent), out.read_bytes()[:2]) == (["x.jpg"], b"\xff\xd8")
+
+
+@pytest.mark.parametrize("scheme", ["", "bucket://"])
+def test_beam_takes_boxes_and_reports_as_the_command_does(tmp_path, scheme):
+    photos, boxes = write_blocks(tmp_path, 3) / "images", tmp_path / "boxes.csv"
+    boxes.write_text("001.png,-2,4,40,40\n002.png,100,100,200,200")
+    predict(f"{scheme}{photos}", tmp_path / "beam")
+    options = "--boxes", boxes, "--skip-existing", "--report"
+    said = predict(f"{scheme}{photos}", tmp_path / "beam", *options, tmp_path / "beam")
+    assert re.search(r"002\.png: the box .*Wrote 1 of 2.*skipped 1.* of 2 deserve", said, re.S)
+    run(
+        "predict", photos, "--model", MODEL, "--out", tmp_path / "here", *options, tmp_path / "here"
+    )
+
+    def results(folder):
+        rows = [list(row.values())[1:-2] for row in table(folder / "photos.csv")]
+        return (
+            rows,
+            (folder / "001.png").read_bytes(),
+            Image.open(folder / "contact_sheet.png").size,
+        )
+
+    assert results(tmp_path / "beam") == results(tmp_path / "here")

@@ -9,7 +9,7 @@ from ..predictor import Predictor
 from ..support.files import atomic, hidden_sibling, remove, sha256
 from .earlier_outputs import Recipes, is_prediction
 from .jobs import Job, Request, guard
-from .outcomes import Progress
+from .outcomes import Outcome, Progress, outcome_of
 from .provenance import Provenance, write_provenance
 
 
@@ -19,8 +19,8 @@ def run_clip(
     request: Request,
     recipes: Recipes,
     progress: Progress,
-) -> bool:
-    """Write the clip's file or its numbered frames, and return whether a subject was found."""
+) -> Outcome:
+    """Write the clip's file or its numbered frames."""
     output, source_sha256 = Path(job.output), sha256(Path(job.source))
     if not job.makes_frames:
         provenance = recipes.provenance(job.finish, source_sha256)
@@ -28,7 +28,7 @@ def run_clip(
             found = _write(predictor, job, draft, progress)
             _add_provenance(draft, provenance)
             guard([job], request, {job: provenance})  # a file may have appeared meanwhile
-        return found
+        return outcome_of(job, found)
 
     draft = hidden_sibling(output / "frames" if output.is_dir() else output)
     draft.parent.mkdir(parents=True, exist_ok=True)
@@ -47,7 +47,7 @@ def run_clip(
             frame.replace(output / frame.name)
     finally:
         remove(draft)
-    return found
+    return outcome_of(job, found)
 
 
 def _write(predictor: Predictor, job: Job, draft: Path, progress: Progress) -> bool:

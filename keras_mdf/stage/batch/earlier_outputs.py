@@ -10,6 +10,9 @@ from ..manifest import Manifest
 from ..support.fingerprints import fingerprint
 from .provenance import Provenance, read_provenance
 
+SHEET_STEM = "contact_sheet"
+SHEET_ORIGIN = fingerprint(SHEET_STEM)
+
 
 def model_identity(manifest: Manifest, detail: int | None, precision: str) -> str:
     """Return a fingerprint of everything about a model that affects its maps."""
@@ -27,10 +30,14 @@ class Recipes:
         self._options = {finish: finish.describe() for finish in set(finishes)}
 
     def provenance(
-        self, finish: Finish, source_sha256: str, frames: int | None = None
+        self,
+        finish: Finish,
+        source_sha256: str,
+        frames: int | None = None,
+        boxes: Iterable[tuple[float, ...]] = (),
     ) -> Provenance:
         """Return an output's provenance. Counting `frames` shows when some are missing."""
-        recipe = fingerprint(self._model, self._options[finish], source_sha256)
+        recipe = fingerprint(self._model, self._options[finish], source_sha256, *sorted(boxes))
         origin = fingerprint(source_sha256, finish.format)
         return Provenance(fingerprint(recipe, frames) if frames else recipe, origin)
 
@@ -44,3 +51,9 @@ def provenance_of(path: Path) -> Provenance | None:
 
 def is_prediction(path: Path) -> bool:
     return provenance_of(path) is not None
+
+
+def is_contact_sheet(path: Path) -> bool:
+    """Return whether a file is a report's sheet, as `predict` left it."""
+    provenance = provenance_of(path) if path.name.startswith(SHEET_STEM) else None
+    return provenance is not None and provenance.origin == SHEET_ORIGIN

@@ -17,10 +17,12 @@ from ..support.listing import find_files
 from ..support.ownership import refuse_in_the_way, refuse_other_outputs, require_writable
 from ..support.parallel import parallel_map
 from ..video.names import clip_suffix, frame_files, is_clip, is_clip_name, is_typescript
-from .earlier_outputs import Recipes, is_prediction, provenance_of
+from .earlier_outputs import Recipes, is_contact_sheet, is_prediction, provenance_of
 from .provenance import Provenance
 
 STREAM = "-"  # standard input or standard output
+type Corners = tuple[float, ...]
+"""A box as the user gave it: x1, y1, x2 and y2."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,20 @@ class Request:
     finish: Finish = field(default_factory=Finish)
     overwrite: bool = False
     skip_existing: bool = False
+    box: Sequence[str] | None = None
+    """Boxes for every photo, as they were typed."""
+    boxes: str | None = None
+    """A CSV file of photos and their boxes."""
+    report: str | None = None
 
     def __post_init__(self) -> None:
         if "" in (*self.inputs, self.out):  # as from a shell variable that is not set
             raise MDFError("an input or --out is empty; the working folder is `.`")
+        for flag, path in (("--boxes", self.boxes), ("--report", self.report)):
+            if path is not None and (not path or is_url(path)):
+                raise MDFError(f"{flag} needs a local path, not {path!r}")
+        if self.box and self.boxes:
+            raise MDFError("give --box or --boxes, not both")
 
 
 class Job(NamedTuple):
@@ -43,6 +55,9 @@ class Job(NamedTuple):
     output: str
     finish: Finish
     is_clip: bool
+    relative: PurePath = PurePath()
+    """The source's path within the input folder."""
+    boxes: tuple[Corners, ...] = ()
 
     @property
     def name(self) -> str:
@@ -91,7 +106,7 @@ def assign_outputs(
 ) -> list[Job]:
     """Give each source, which has a name under `request.out`, an output of its own."""
     if _names_a_file(request.out):
-        return [_only_job(list(names), request)]
+        return [_only_job(names, request)]
     finish = photo_finish = request.finish
     clips = [is_clip(source) for source in names]
     if finish.type in CLIP_TYPES and any(clips):
@@ -102,7 +117,7 @@ def assign_outputs(
         for clip in clips
     ]
     outputs = [join(request.out, *name.parts) for name in output_names([*names.values()], suffixes)]
-    return list(map(Job, names, outputs, finishes, clips, strict=False))
+    return list(map(Job, names, outputs, finishes, clips, names.values(), strict=False))
 
 
 def output_names(names: Sequence[PurePath], suffixes: Sequence[str]) -> list[PurePath]:
@@ -133,7 +148,7 @@ def planned_provenance(
         if files and os.path.isfile(files[0]) and job.reads_a_file:
             with suppress(OSError):  # the job will say that its source cannot be read
                 frames = len(files) if job.makes_frames else None
-                return recipes.provenance(job.finish, sha256(Path(job.source)), frames)
+                return recipes.provenance(job.finish, sha256(Path(job.source)), frames, job.boxes)
         return None
 
     if request.overwrite and not request.skip_existing:
@@ -173,7 +188,7 @@ def guard(jobs: Sequence[Job], request: Request, planned: Mapping[Job, Provenanc
 def _sources_in(folder: Path, out: Path, unreadable: list[str]) -> list[Path]:
     problems = len(unreadable)
     found = find_files(folder, is_source_name, unreadable)
-    found = [path for path in found if not is_typescript(str(path))]
+    found = [path for path in found if not (is_typescript(str(path)) or is_contact_sheet(path))]
     if (real_out := Path(os.path.realpath(out))).is_relative_to(folder.resolve()):
         found = [
             path
@@ -190,12 +205,12 @@ def _names_a_file(out: str) -> bool:
     return out == STREAM or (is_source_name(f"any{suffix}") and not os.path.isdir(out))
 
 
-def _only_job(sources: list[str], request: Request) -> Job:
-    out, finish = request.out, request.finish
+def _only_job(names: Mapping[str, PurePath], request: Request) -> Job:
+    sources, out, finish = list(names), request.out, request.finish
     shown = "standard output" if out == STREAM else out
     if len(sources) != 1:
         raise MDFError(f"{shown}: one file, for {len(sources)} inputs; name a folder")
-    job = Job(sources[0], out, finish, is_clip(sources[0]))
+    job = Job(sources[0], out, finish, is_clip(sources[0]), names[sources[0]])
     if out == STREAM:
         if job.is_clip:
             raise MDFError(f"{job.name}: a clip cannot go to standard output; name a file")

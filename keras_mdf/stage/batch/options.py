@@ -36,6 +36,27 @@ FILES = (
         default=False,
     ),
 )
+CHOOSING = (
+    Option(
+        "--box",
+        str,
+        "Take the object that fits this box, in pixels of the upright photo. Repeatable.",
+        "X1,Y1,X2,Y2",
+        many=True,
+    ),
+    Option(
+        "--boxes",
+        str,
+        "A CSV with the columns photo,x1,y1,x2,y2, such as a report's with boxes filled in.",
+        "FILE",
+    ),
+    Option(
+        "--report",
+        str,
+        "Write photos.csv and a contact sheet here, with the least confident photos first.",
+        "DIR",
+    ),
+)
 # Each of these is a field of `Finish`, which checks it.
 FINISHING = (
     Option(
@@ -83,6 +104,7 @@ THREADS = Option(
 SERVER = Option("--server", str, "Run the network on TF Serving: http://... or grpc://...", "URL")
 OPTIONS = {
     "options": FILES,
+    "choosing and checking the subject": CHOOSING,
     "finishing the picture": FINISHING,
     "running the network": (*RUNNING, THREADS, SERVER),
 }
@@ -92,7 +114,8 @@ def request_of(given: Mapping[str, Any]) -> Request:
     from .jobs import Request
 
     finish = Finish(**{option.name: given[option.name] for option in FINISHING})
-    return Request(finish=finish, **{option.name: given[option.name] for option in FILES})
+    named = {option.name: given[option.name] for option in (*FILES, *CHOOSING)}
+    return Request(finish=finish, **named)
 
 
 def loading_of(given: Mapping[str, Any]) -> dict[str, Any]:

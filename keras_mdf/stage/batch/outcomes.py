@@ -1,13 +1,14 @@
-"""What became of each photo or clip, and the lines that say so."""
+"""What became of each photo or clip."""
 
 import errno
-from collections import Counter
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Literal, NamedTuple
 
 from ..errors import MDFError, explain, printable
-from .jobs import STREAM
+from .findings import Finding
+from .jobs import Corners, Job
 
 type Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 """Takes a label and a total, and yields a function to call with each amount of work done."""
@@ -15,42 +16,42 @@ type Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None
 
 class Outcome(NamedTuple):
     state: Literal["written", "empty", "skipped", "failed"]
-    line: str = ""
+    line: str
+    """What to tell the user, if anything."""
+    name: str
+    boxes: tuple[Corners, ...] = ()
+    finding: Finding | None = None
+    """Only a photo that was mapped has one."""
+
+    @property
+    def rank(self) -> tuple[float, str]:
+        """Sorts the least confident first, and last those that have no confidence."""
+        return self.finding.confidence if self.finding else math.inf, self.name
 
 
 class BatchError(MDFError):
     """A failure that every other photo would meet too."""
 
 
-def attempt(name: str, work: Callable[[], bool | None]) -> Outcome:
-    """Do one input's `work`, which returns whether it found a subject, or None if skipped."""
+def outcome_of(job: Job, found: bool | None, finding: Finding | None = None) -> Outcome:
+    """`found` is whether the output shows a subject, or None if the output was skipped."""
+    if found is False:
+        return Outcome("empty", f"{job.name}: nothing found", job.name, job.boxes, finding)
+    return Outcome("written" if found else "skipped", "", job.name, job.boxes, finding)
+
+
+def failure(cause: str, name: str = "", boxes: tuple[Corners, ...] = ()) -> Outcome:
+    return Outcome("failed", f"Error: {cause}", name, boxes)
+
+
+def attempt(job: Job, work: Callable[[Job], Outcome]) -> Outcome:
+    """Do one input's `work`. A failure becomes its outcome, unless no other input could succeed."""
     try:
-        found = work()
+        return work(job)
     except BatchError:
         raise
     except Exception as error:  # decoders, OpenCV and onnxruntime each have their own kinds
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
-        cause = explain(error)
-        named = cause.startswith(f"{printable(name)}: ")
-        return Outcome("failed", f"Error: {cause}" if named else f"Error: {name}: {cause}")
-    if found is None:
-        return Outcome("skipped")
-    return Outcome("written") if found else Outcome("empty", f"{name}: nothing found")
-
-
-def report(outcomes: Iterable[Outcome], out: str, say: Callable[[str], None]) -> int:
-    """Say each line as it comes, then a summary. Return the exit status."""
-    counts: Counter[str] = Counter()
-    for outcome in outcomes:
-        counts[outcome.state] += 1
-        if outcome.line:
-            say(outcome.line)
-    if counts["failed"] < counts.total():
-        written = counts["written"] + counts["empty"]
-        place = "standard output" if out == STREAM else out
-        parts = [f"Wrote {written} of {written + counts['failed']} to {place}"]
-        parts += [f"nothing found in {counts['empty']}"] if counts["empty"] else []
-        parts += [f"skipped {counts['skipped']} already there"] if counts["skipped"] else []
-        say("; ".join(parts))
-    return 1 if counts["failed"] else 0
+        cause = explain(error).removeprefix(f"{printable(job.name)}: ")
+        return failure(f"{job.name}: {cause}", job.name, job.boxes)

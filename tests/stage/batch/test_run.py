@@ -18,7 +18,8 @@ from keras_mdf.data.consensus import write_consensus
 from keras_mdf.stage.batch import run as batch
 from keras_mdf.stage.batch.earlier_outputs import is_prediction
 from keras_mdf.stage.batch.jobs import Request, output_names
-from keras_mdf.stage.batch.outcomes import report
+from keras_mdf.stage.batch.report import report
+from keras_mdf.stage.confidence import LOW_CONFIDENCE
 from keras_mdf.stage.errors import PhotoError
 from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.images.photos import read_photo
@@ -44,7 +45,7 @@ def predict(*inputs, out, model="model", fault=None, overwrite=False, skip=False
     request = Request([*map(str, inputs)], str(out), Finish(**finish), overwrite, skip)
     lines = []
     outcomes = batch.run(request, model, lambda threads: FindsRed(fault))
-    return report(outcomes, request.out, lines.append), lines
+    return report(outcomes, request, lines.append), lines
 
 
 def contents(folder):
@@ -266,6 +267,7 @@ def test_a_photo_can_be_piped_in_and_out(monkeypatch):
 def test_photos_with_nothing_found_are_named_and_counted():
     save(Path("sky.png"), PHOTO // 2)
     lines = ["sky.png: nothing found", "Wrote 2 of 2 to out; nothing found in 1"]
+    lines += [f"0 of 2 deserve a look (confidence under {LOW_CONFIDENCE})"]
     assert predict("cat.jpg", "sky.png", out="out") == (0, lines)
 
 
