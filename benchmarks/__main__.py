@@ -5,7 +5,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from . import accuracy, alexnet, exports, fine_tuning, pictures, prediction, training, video
+from . import accuracy, alexnet, boxes, exports, fine_tuning, pictures, prediction, training, video
 from .harness import Bench
 
 BENCHMARKS = {
@@ -13,6 +13,8 @@ BENCHMARKS = {
     for function in (
         accuracy.accuracy,
         accuracy.cutouts,
+        boxes.boxes,
+        boxes.confidence,
         prediction.predict,
         prediction.batch,
         prediction.single,

@@ -26,7 +26,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob(
 OUT_OF_REACH = re.compile(r"msra_b|hku_is|ecssd|DUTS-TR|--server")
 DOCUMENTED = [
     *(getattr(keras_mdf, name) for name in sorted({*keras_mdf.__all__} - {"PRESETS", "MDFError"})),
-    *(Predictor.predict, Predictor.cutout, Predictor.predict_frames),
+    *(Predictor.predict, Predictor.assess, Predictor.cutout, Predictor.predict_frames),
 ]
 WEB = ROOT / "examples/web/README.md"  # `test_web_page.py` runs its commands
 TINY = ROOT / "tests/stored/model-3"

@@ -8,13 +8,15 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from PIL import Image
 
-from .images.boxed import crop_around
+from .images.box_prompt import map_box
 from .images.boxes import Boxes, checked_boxes
+from .images.confidence import confidence_of
 from .images.finish import Background, Finish
 from .images.outputs import as_image
-from .images.photos import Photo, PhotoSource, read_photo
+from .images.photos import Photo, PhotoSource, read_photo, resize
 from .images.pictures import finished_pixels
 from .images.subject import Box
+from .settings import MAX_DETAIL
 from .support.arrays import Floats, Tensors
 from .video.frames import predict_frames
 
@@ -38,12 +40,11 @@ class Predictor(ABC):
         """Map one decoded photo."""
 
     def predict_box(self, photo: Photo, box: Box) -> Prediction:
-        """Map the object that `box` fits, from a crop around it."""
-        crop = crop_around(box, photo.size)
-        part, confidence = self.predict_photo(photo.part(*crop.slices))
+        """Map the one object that `box` fits."""
+        crop, coarse = map_box(photo, box, self.coarse_map)
         saliency = np.zeros(photo.size, np.float32)
-        saliency[crop.slices] = part
-        return Prediction(saliency, confidence)
+        saliency[crop.slices] = self.refine(coarse, photo.part(*crop.slices))
+        return Prediction(saliency, confidence_of(coarse))
 
     def assess(self, photo: PhotoSource, box: Boxes = None) -> Prediction:
         """Return what `predict` does for one photo, and the confidence in it.
@@ -131,8 +132,15 @@ class Predictor(ABC):
 
         `expected` is the map that earlier frames predict for this one.
         """
-        return self.predict(photo), None
+        return self.coarse_map(photo), None
+
+    def coarse_map(self, photo: Photo, max_detail: int = MAX_DETAIL) -> Floats:
+        """Return the map before `refine`. A standalone graph has only its finished one."""
+        return self.predict_photo(photo).saliency
 
     def refine(self, coarse: Floats, photo: Photo) -> Floats:
-        """Return the map at the photo's size, given one like `key_frame`'s."""
-        return coarse
+        """Return the map at the photo's size."""
+        saliency = resize(coarse, photo.size)
+        return (
+            saliency if photo.alpha is None else np.minimum(saliency, photo.alpha / np.float32(255))
+        )

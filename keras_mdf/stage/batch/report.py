@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from ..confidence import LOW_CONFIDENCE
+from ..images.confidence import LOW_CONFIDENCE
 from ..support.ownership import require_writable
 from .jobs import STREAM, Request
 from .outcomes import Outcome

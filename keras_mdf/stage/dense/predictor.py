@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..confidence import confidence_of
+from ..images.confidence import confidence_of
 from ..images.photos import Photo, PhotoSource, read_photo, resize
 from ..images.subject import Box
 from ..predictor import Prediction, Predictor, Runner
-from ..settings import MIN_DETAIL, Settings, working_size
+from ..settings import MAX_DETAIL, MIN_DETAIL, Settings, working_size
 from ..support.arrays import Floats, Tensors
 from .refinement import full_size_map, last_step
 from .second_look import CloseUp, look_closer, wants_second_look
@@ -29,9 +29,9 @@ class DensePredictor(Predictor):
         saliency = self._finish(coarse, self.look_closer(coarse, photo), photo)
         return Prediction(saliency, confidence_of(coarse))
 
-    def coarse_map(self, photo: Photo, detail: int | None = None) -> Floats:
+    def coarse_map(self, photo: Photo, max_detail: int = MAX_DETAIL) -> Floats:
         """Return the map at the working size. This is the step that runs the backbone."""
-        return self._run_backbone(photo, detail)["map"]
+        return self._run_backbone(photo, max_detail)["map"]
 
     def look_closer(
         self, coarse: Floats, photo: Photo, detail: int | None = None
@@ -70,8 +70,8 @@ class DensePredictor(Predictor):
             maps["second look"] = close.at_size((coarse.shape[0], coarse.shape[1]))
         return maps | {last_step(self.settings): self._finish(coarse, close, photo)}
 
-    def _run_backbone(self, photo: Photo, detail: int | None = None) -> Tensors:
-        size = working_size(*photo.size, detail or self.settings.detail)
+    def _run_backbone(self, photo: Photo, max_detail: int = MAX_DETAIL) -> Tensors:
+        size = working_size(*photo.size, min(self.settings.detail, max_detail))
         return self.runner["sketch"]({"photo": photo.at_size(size)})
 
     def _finish(self, coarse: Floats, close: CloseUp | None, photo: Photo) -> Floats:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from ..confidence import confidence_of
 from ..dense.refinement import full_size_map, last_step
+from ..images.confidence import confidence_of
 from ..images.photos import Photo, PhotoSource, read_photo
 from ..predictor import Prediction, Predictor, Runner
-from ..settings import Settings, working_size
+from ..settings import MAX_DETAIL, Settings, working_size
 from ..support.arrays import Floats, Pixels, Tensors
 from .coherence import Coherence
 from .fusion import Fusion
@@ -26,9 +26,9 @@ class RegionPredictor(Predictor):
         coarse = self.coarse_map(photo)
         return Prediction(self.refine(coarse, photo), confidence_of(coarse))
 
-    def coarse_map(self, photo: Photo) -> Floats:
+    def coarse_map(self, photo: Photo, max_detail: int = MAX_DETAIL) -> Floats:
         """Return the map at the working size (Li and Yu, section 3)."""
-        pixels, regions = self._segment(photo)
+        pixels, regions = self._segment(photo, max_detail)
         scores, hints = self._score(pixels, regions)
         levels = self.coherence.refine(scores, regions)
         fused = regions.paint(self.fusion.combine(levels))
@@ -38,9 +38,6 @@ class RegionPredictor(Predictor):
 
     def refine(self, coarse: Floats, photo: Photo) -> Floats:
         return full_size_map(coarse, photo, self.settings, self.runner)
-
-    def key_frame(self, photo: Photo, expected: Floats | None) -> tuple[Floats, None]:
-        return self.coarse_map(photo), None
 
     def steps(self, photo: PhotoSource) -> dict[str, Floats]:
         """Return the map after each step, by name and in order. The last is `predict`'s."""
@@ -55,8 +52,8 @@ class RegionPredictor(Predictor):
             maps["refined"] = coarse = self.coarse_map(photo)
         return maps | {last_step(self.settings): self.refine(coarse, photo)}
 
-    def _segment(self, photo: Photo) -> tuple[Pixels, Regions]:
-        pixels = photo.at_size(working_size(*photo.size, self.settings.detail))
+    def _segment(self, photo: Photo, max_detail: int = MAX_DETAIL) -> tuple[Pixels, Regions]:
+        pixels = photo.at_size(working_size(*photo.size, min(self.settings.detail, max_detail)))
         return pixels, segment(pixels, self.settings.region_method)
 
     def _score(self, pixels: Pixels, regions: Regions) -> tuple[Floats, Tensors]:

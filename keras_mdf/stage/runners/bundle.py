@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..confidence import confidence_of
 from ..errors import MDFError
+from ..images.confidence import confidence_of
 from ..images.photos import Photo
 from ..manifest import Manifest
 from ..predictor import Prediction, Predictor, Runner

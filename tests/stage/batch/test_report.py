@@ -11,7 +11,7 @@ from keras_mdf.stage.batch.jobs import Request
 from keras_mdf.stage.batch.outcomes import Outcome
 from keras_mdf.stage.batch.report import report
 from keras_mdf.stage.batch.report_files import MAX_PANELS
-from keras_mdf.stage.confidence import LOW_CONFIDENCE
+from keras_mdf.stage.images.confidence import LOW_CONFIDENCE
 from tests.makers import encoded, save
 from tests.stage.batch.shop import LEFT, RIGHT, blocks_in, fill_in, photo, predict, table
 from tests.stage.batch.test_run import contents
@@ -24,6 +24,10 @@ def _photos(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, confidence in {"a": 100, "b": 10, "c": 99}.items():
         photo(f"in/{name}.png", confidence)
+
+
+def right_edges(path):
+    return [row["x2"] for row in sorted(table(path), key=lambda row: row["photo"])]
 
 
 def test_a_batch_says_how_many_deserve_a_look():
@@ -70,12 +74,12 @@ def test_editing_the_table_changes_only_those_photos_and_loses_nothing(options):
     changed = [path.name for path, content in contents("out").items() if content != before[path]]
     assert (changed, blocks_in("out/b.png")) == (["b.png"], "left")
     assert Path("report/photos.csv").read_bytes() == edited
-    assert [row["x2"] for row in table("report/photos-2.csv")] == ["24", "", ""]
+    assert right_edges("report/photos-2.csv") == ["", "24", ""]
 
     fill_in("report/photos-2.csv", {"in/a.png": RIGHT})
     predict("in", *REPORT, "--boxes", "report/photos-2.csv", *options)
     assert [blocks_in(f"out/{name}.png") for name in "abc"] == ["right", "left", "leftright"]
-    assert [row["x2"] for row in table("report/photos-3.csv")] == ["24", "", "90"]
+    assert right_edges("report/photos-3.csv") == ["90", "24", ""]
 
 
 def test_an_unedited_table_chooses_nothing_and_says_so():

@@ -19,8 +19,8 @@ from keras_mdf.stage.batch import run as batch
 from keras_mdf.stage.batch.earlier_outputs import is_prediction
 from keras_mdf.stage.batch.jobs import Request, output_names
 from keras_mdf.stage.batch.report import report
-from keras_mdf.stage.confidence import LOW_CONFIDENCE
 from keras_mdf.stage.errors import PhotoError
+from keras_mdf.stage.images.confidence import LOW_CONFIDENCE
 from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.images.photos import read_photo
 from keras_mdf.stage.predictor import Prediction, Predictor
