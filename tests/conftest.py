@@ -7,18 +7,13 @@ import keras_mdf
 from tests import makers
 
 QUICK = ("--epochs", 2, "--detail", 8)
-SLOW_FIRST = (
-    "tests/training",
-    "tests/test_docs",
-    "tests/export",
-    "tests/network",
-    "tests/builders",
-)
+SLOW_FIRST = ("training/test_adaptation", "network", "builders", "test_docs", "training", "export")
 
 
 def pytest_collection_modifyitems(items):
     """Start with the slow files, so that the workers finish together."""
-    items.sort(key=lambda item: not item.nodeid.startswith(SLOW_FIRST))
+    starts = [f"tests/{name}" for name in (*SLOW_FIRST, "")]
+    items.sort(key=lambda item: [item.nodeid.startswith(one) for one in starts].index(True))
 
 
 @pytest.fixture(scope="session")

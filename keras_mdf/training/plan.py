@@ -106,6 +106,15 @@ def _make_room(base: Preset, given: dict[str, Any], fine_tuning: bool) -> Preset
         if base.settings.method.one_pass:
             base = replace(base, schedule=PRESETS["paper"].schedule)
     if not given.get("refiner", base.settings.refiner):
+        if (
+            base.settings.on_grid
+            and backbone.transformer
+            and not {"adapt", "segmentation"} & {*given}
+        ):
+            raise MDFError(
+                "a model that scores a grid needs pooled features and the refiner; "
+                "for one that scores regions, add --no-adapt or --preset paper"
+            )
         given.setdefault("outline", False)
         given.setdefault("adapt", False)
     if not backbone.transformer:

@@ -83,6 +83,8 @@ def test_a_backbone_file_with_code_in_it_is_refused(tmp_path):
 def test_this_folder_passes_on_jax():
     pytest.importorskip("jax", reason="needs the `dev` extra")
     arguments = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/network"]
+    # JAX compiles each op for each shape, so one backbone stands for all on crops and mosaics.
+    arguments += ["-k", "not (crops or mosaic) or custom"]
     done = subprocess.run(
         arguments,
         env=os.environ | ON_JAX,

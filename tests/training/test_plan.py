@@ -42,6 +42,8 @@ def test_a_frozen_model_stays_frozen_in_fine_tuning():
     ("options", "cause"),
     [
         ({"pixels": "unit"}, "its own convention for pixels"),
+        ({"refiner": False}, "add --no-adapt or --preset paper"),
+        ({"features": "crops"}, "add --no-adapt or --preset paper"),
         ({"layer": "fc6"}, "has no layer fc6"),
         ({"preset": "paper", "adapt": True}, "need the edge refiner"),
         ({"weights": "mine.keras", "adapt": True}, "can neither adapt"),

@@ -32,22 +32,23 @@ def iou(saliency, frame):
 class Counts(FindsRed):
     calls = 0
 
-    def predict(self, photo):
+    def predict_photo(self, photo):
         self.calls += 1
-        return super().predict(photo)
+        return super().predict_photo(photo)
 
 
 def test_the_map_follows_a_subject_between_key_frames():
     frames, predictor = list(shot(range(10, 100, 4))), Counts()
     maps = list(predictor.predict_frames(frames))
     assert min(map(iou, maps, frames, strict=True)) > 0.93
-    assert predictor.calls <= len(frames) / 2
+    assert 0 < predictor.calls <= len(frames) / 2
 
 
 def test_dim_footage_gets_key_frames_as_often_as_bright():
     class AnyLight(Counts):
-        def predict(self, photo):
-            return super().predict(cv2.normalize(photo.pixels, None, 0, 255, cv2.NORM_MINMAX))
+        def predict_photo(self, photo):
+            bright = cv2.normalize(photo.pixels, None, 0, 255, cv2.NORM_MINMAX)
+            return super().predict_photo(bright)
 
     frames, bright, dim = list(shot([0, 0, 110, 5, 60, 115, 115, 0])), AnyLight(), AnyLight()
     list(bright.predict_frames(frames))
@@ -70,8 +71,8 @@ def test_a_subject_that_jumps_is_not_lost():
 
 def test_one_wrong_map_is_averaged_away():
     class Slips(Counts):
-        def predict(self, photo):
-            return super().predict(photo) * (self.calls != 4)
+        def predict_photo(self, photo):
+            return super().predict_photo(photo) * (self.calls != 4)
 
     frames = list(shot(range(10, 34)))
     assert min(map(iou, Slips().predict_frames(frames), frames, strict=False)) > 0.9
