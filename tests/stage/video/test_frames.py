@@ -6,6 +6,7 @@ import pytest
 
 import keras_mdf
 from keras_mdf.stage.images.photos import read_photo
+from keras_mdf.stage.predictor import Prediction
 from keras_mdf.stage.video.frames import MAX_DELAY
 from keras_mdf.stage.video.tracking import MAX_KEY_INTERVAL
 from tests.makers import blocks
@@ -72,7 +73,8 @@ def test_a_subject_that_jumps_is_not_lost():
 def test_one_wrong_map_is_averaged_away():
     class Slips(Counts):
         def predict_photo(self, photo):
-            return super().predict_photo(photo) * (self.calls != 4)
+            saliency, confidence = super().predict_photo(photo)
+            return Prediction(saliency * (self.calls != 4), confidence)
 
     frames = list(shot(range(10, 34)))
     assert min(map(iou, Slips().predict_frames(frames), frames, strict=False)) > 0.9
