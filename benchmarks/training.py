@@ -15,7 +15,6 @@ from .harness import Bench, Row, Usage, alternate, run, seconds, versus
 
 def prepare(bench: Bench) -> Iterator[Row]:
     """Files to TFDS region records against scikit-image's superpixels alone; then tf.data."""
-    from keras_mdf.training.loop import optimiser
     from keras_mdf.training.regions.samples import BATCH_SIZE, region_dataset
     from keras_mdf_tfds.preparing import prepare_pairs
 
@@ -31,7 +30,7 @@ def prepare(bench: Bench) -> Iterator[Row]:
     yield versus("preparing a photo", ours, peer, "felzenszwalb")
 
     model = keras_mdf.build_model(settings)
-    model.compile(optimiser(1e-3, 1000), "categorical_crossentropy", jit_compile=False)
+    model.compile("adamw", "categorical_crossentropy", jit_compile=False)
     batches = region_dataset(model, few)
     in_memory = batches.take(1).cache().repeat(len(batches))
     times = alternate(
