@@ -17,6 +17,7 @@ from ..stage.images.photos import resize
 from ..stage.predictor import Runner
 from ..stage.regions.segmentation import segment
 from ..stage.regions.views import distinct_rows, graph_inputs, spread_scores
+from ..stage.runners.onnx_runner import STANDALONE
 from ..stage.settings import Settings, working_size
 from ..stage.support.arrays import Pixels, Tensors
 from . import onednn
@@ -114,7 +115,7 @@ GRAPHS = {
         _regions_sample,
     ),
     # The whole photo model.
-    "standalone": Declaration(
+    STANDALONE: Declaration(
         lambda model, inputs: {"maps": model(inputs["photos"])},
         lambda _: {"photos": ("uint8", ("batch", "height", "width", 3))},
         ("maps",),

@@ -11,6 +11,7 @@ from ..stage.errors import MDFError
 from ..stage.manifest import Manifest
 from ..stage.predictor import Predictor, Runner
 from ..stage.runners.bundle import StandalonePredictor, standalone_map
+from ..stage.runners.onnx_runner import STANDALONE
 from ..stage.runners.reopening import ReopeningRunner
 from ..stage.support.arrays import Tensors
 
@@ -44,7 +45,7 @@ def saved_model_predictor(folder: Path, manifest: Manifest, detail: int | None) 
     if Manifest.read(folder / EXTRAS).model_id != manifest.model_id:
         raise MDFError(f"{folder}: is not the model that the bundle's manifest describes")
     standalone = manifest.kind != "savedmodel"
-    graphs = ("standalone",) if standalone else manifest.settings.graphs
+    graphs = (STANDALONE,) if standalone else manifest.settings.graphs
     runner = ReopeningRunner(partial(_open, folder.absolute(), graphs))
     if standalone:
         return StandalonePredictor(partial(standalone_map, runner))
@@ -58,4 +59,4 @@ def _open(folder: Path, graphs: Iterable[str]) -> Runner:
         outputs = loaded.signatures[signature](**inputs)
         return {name: tensor.numpy() for name, tensor in outputs.items()}
 
-    return {name: partial(run, "pixels" if name == "standalone" else name) for name in graphs}
+    return {name: partial(run, "pixels" if name == STANDALONE else name) for name in graphs}

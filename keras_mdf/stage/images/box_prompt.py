@@ -43,7 +43,7 @@ def map_box(photo: Photo, box: Box, coarse_map: CoarseMap) -> tuple[Box, Floats]
 
 
 def _look(photo: Photo, box: Box, coarse_map: CoarseMap, plain: bool) -> tuple[Box, Floats]:
-    side = math.sqrt((box.right - box.left) * (box.bottom - box.top))
+    side = math.sqrt(box.area)
     margin = max((PLAIN_MARGIN if plain else BLURRED_MARGIN) * side, (MIN_SIDE - side) / 2)
     crop = view = box.widened(margin := math.ceil(margin), photo.size)
     if plain:  # this view may reach beyond the photo, so that the box has background all round
@@ -95,5 +95,4 @@ def _fit(coarse: Floats, crop: Box, box: Box) -> float:
     wide = min(left + width, wanted.right) - max(left, wanted.left)
     high = min(top + height, wanted.bottom) - max(top, wanted.top)
     shared = max(wide, 0) * max(high, 0)
-    area = (wanted.right - wanted.left) * (wanted.bottom - wanted.top)
-    return float(shared / (width * height + area - shared))
+    return float(shared / (width * height + wanted.area - shared))

@@ -33,17 +33,13 @@ def _clipped(corners: list[float], size: tuple[int, int]) -> Box:
         cause = "looks like fractions from 0 to 1, but must be in pixels"
     elif box.right < box.left or box.bottom < box.top:
         cause = "has its corners reversed: x1,y1 is the top left, and x2,y2 the bottom right"
-    elif not _area(box):
+    elif not box.area:
         cause = "has no area"
-    elif _area(inside) / _area(box) < MIN_INSIDE:
-        cause = f"lies {'mostly ' if _area(inside) else ''}outside the photo"
+    elif inside.area / box.area < MIN_INSIDE:
+        cause = f"lies {'mostly ' if inside.area else ''}outside the photo"
     else:
         return inside
     raise _refusal(",".join(f"{number:g}" for number in corners), cause, size)
-
-
-def _area(box: Box) -> int:
-    return max(box.right - box.left, 0) * max(box.bottom - box.top, 0)
 
 
 def _refusal(box: str, cause: str, size: tuple[int, int]) -> PhotoError:

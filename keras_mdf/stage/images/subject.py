@@ -26,6 +26,10 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
+    @property
+    def area(self) -> int:
+        return max(self.right - self.left, 0) * max(self.bottom - self.top, 0)
+
     def within(self, outer: Box) -> Box:
         """Return the box as measured from the corner of `outer`."""
         x, y = outer.left, outer.top
