@@ -23,6 +23,12 @@ OPTIONS = {
             "NAME=DIR",
             many=True,
         ),
+        Option(
+            "--metrics",
+            str,
+            "The table's columns, with commas between, named as `evaluate` prints them.",
+            "NAMES",
+        ),
         OVERWRITE,
     ),
     **SCORING,
@@ -35,6 +41,7 @@ def compare(
     model: PathLike | Sequence[PathLike] | Mapping[str, PathLike] = (),
     *,
     maps: Mapping[str, PathLike] | None = None,
+    metrics: str | Sequence[str] | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
     **options: Any,
@@ -45,10 +52,12 @@ def compare(
         data: A data set, as `evaluate` takes it, or a list of them.
         model: A model or a list of them; or a mapping from the name in the table to each.
         maps: A mapping from the name in the table to a folder of maps.
+        metrics: The table's columns, such as ["max_f", "mae"]. By default, the usual ones for
+            each set's kind of masks.
 
     Returns:
-        A row for each set and model: `data`, `model`, and what `evaluate` returns. `max_f_p` and
-        the like give the p of a paired t-test against the best on that set.
+        A row for each set and model: `data`, `model`, and what `evaluate` returns. For each
+        column, `max_f_p` or the like is the p of a paired t-test against the best on that set.
 
     Example:
         >>> keras_mdf.compare(["my-photos", "my-test-set"], ["fast", "my-model"], out="comparison")
@@ -60,6 +69,7 @@ def compare(
         comparison.require_distinct(names := comparison.short_names(listed))
         return dict(zip(names, listed, strict=True))
 
+    columns = None if metrics is None else comparison.metric_keys(metrics)
     sets, models = named(data), model if isinstance(model, Mapping) else named(model)
     folders = {name: Path(folder) for name, folder in (maps or {}).items()}
     if not sets or not (models or folders):
@@ -71,6 +81,7 @@ def compare(
         {name: scoring_set(path, models, options) for name, path in sets.items()},
         {name: loader(path, options) for name, path in models.items()},
         folders,
+        columns,
         Path(out) if out else None,
         overwrite,
     )

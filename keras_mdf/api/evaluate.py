@@ -48,7 +48,8 @@ def evaluate(
         Means over the photos, from 0 to 1, such as `max_f`, `mae`, `iou` and `outline_f`; the
         count of `images`; and whether the set was `partial`, with the count of what was `missing`.
         `training_photos` counts the scored photos that the model trained on, or is None if it may
-        have and cannot tell; `training_photos_left_out` counts those passed over.
+        have and cannot tell; `training_photos_left_out` counts those passed over. Where the masks
+        are alpha mattes, the matting errors are added, such as `sad` and `edge_error`.
 
     Example:
         >>> keras_mdf.evaluate("my-test-set", model="my-model")["max_f"]
@@ -60,19 +61,19 @@ def evaluate(
     name = os.fspath(model or "fast")
     models = {} if maps else {name: model}
     chosen = scoring_set(data, models, options)
-    map_of = chosen.stored_maps(Path(maps)) if maps else None
+    stored = chosen.stored_maps(Path(maps)) if maps else None
     if report:
         from ..evaluation.report import REPORT_FILES, write_report
         from ..store.output_folders import OutputFolder
 
         output = OutputFolder(Path(report), "evaluate", overwrite, chosen.inputs)
         output.check(REPORT_FILES)
-    map_of = map_of or predicted_maps(loader(model, options)(chosen.threads))
-    scores = chosen.kept(chosen.score(map_of))
+    method = stored or loader(model, options)(chosen.threads)
+    scores = chosen.kept(chosen.score(method))
     summary = scores.summary() | chosen.records(name)[0]
     if report:
         with output.writing() as draft:
-            write_report(draft, chosen.pairs, scores, map_of, summary)
+            write_report(draft, chosen.pairs, scores, predicted_maps(method), summary)
     return summary
 
 

@@ -3,26 +3,34 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ..data.pairs import Pair, shape_problem
 from ..data.sources import DataSource
 from ..data.splits import WHOLE
+from ..data.survey import random_sample
 from ..progress import track
 from ..stage.errors import MDFError, explain
+from ..stage.images.finish import Finish
+from ..stage.images.photos import Photo
+from ..stage.images.pictures import finished_pixels
 from ..stage.predictor import Predictor
 from ..stage.support.arrays import Pixels, to_bytes
 from ..stage.support.files import PathLike
 from ..stage.support.parallel import cores, parallel_map, share_cores
 from ..store.lineage import Lineage
 from ..store.model_folder import locate
+from .matting import is_matte
 from .metrics import MAX_PIXELS, MapScore, Scores, score_map
 from .stored_maps import StoredMaps
 from .training_photos import TrainingPhotos
 
 type MapSource = Callable[[Pair], Pixels]
 PIXELS_AT_ONCE = 2 * MAX_PIXELS
+SAMPLED_MASKS = 9
+MIN_MATTE_SHARE = 1 / 3  # a set of mattes also has subjects with hard edges
 
 
 def evaluate(pairs: Sequence[Pair], map_of: MapSource, workers: int | None = None) -> Scores:
@@ -30,8 +38,10 @@ def evaluate(pairs: Sequence[Pair], map_of: MapSource, workers: int | None = Non
     return Scores(list(track(scored, "Scoring", len(pairs))))
 
 
-def predicted_maps(predictor: Predictor) -> MapSource:
-    return lambda pair: to_bytes(predictor.predict(pair.read_photo()))
+def predicted_maps(method: Predictor | MapSource) -> MapSource:
+    if not isinstance(method, Predictor):
+        return method
+    return lambda pair: to_bytes(method.predict(pair.read_photo()))
 
 
 class ScoringSet:
@@ -62,18 +72,28 @@ class ScoringSet:
         self.workers = min(share_cores(len(self.pairs))[0], fit_in_memory, threads or len(pairs))
         self.threads = (threads or cores()) // self.workers
 
+    @cached_property
+    def has_mattes(self) -> bool:
+        """Whether the masks are true alpha mattes, judging by a sample."""
+        mattes = []
+        for pair in random_sample(self.pairs, SAMPLED_MASKS):
+            with suppress(MDFError):  # reported when that pair is scored
+                mattes.append(is_matte(pair.read_mask().values))
+        return any(mattes) and sum(mattes) >= MIN_MATTE_SHARE * len(mattes)
+
     def stored_maps(self, folder: Path) -> MapSource:
         stored = StoredMaps(folder, self.pairs, self.data.split(WHOLE))
         self.inputs += stored.paths.values()
         self._leave_out(stored.missing)
         return stored
 
-    def score(self, map_of: MapSource, label: str = "Scoring") -> dict[Pair, MapScore]:
+    def score(self, method: Predictor | MapSource, label: str = "Scoring") -> dict[Pair, MapScore]:
         problems: dict[Pair, str] = {}
+        mattes = self.has_mattes
 
         def attempt(pair: Pair) -> MapScore | None:
             try:
-                return _score(pair, map_of)
+                return _score(pair, method, mattes)
             except MDFError as error:
                 if not self.source.allow_partial:
                     raise
@@ -104,8 +124,19 @@ class ScoringSet:
             raise MDFError(f"{self.data.name}: has no photo that can be scored: {causes}")
 
 
-def _score(pair: Pair, map_of: MapSource) -> MapScore:
-    return score_map(map_of(pair), pair.read_mask().values)
+def _score(pair: Pair, method: Predictor | MapSource, mattes: bool = False) -> MapScore:
+    """Against a matte, a model's alpha is that of its cut-out, and a stored map is its own."""
+    if mattes and isinstance(method, Predictor):
+        saliency, alpha = _map_and_alpha(method, pair.read_photo())
+    else:
+        saliency = alpha = predicted_maps(method)(pair)
+    return score_map(saliency, pair.read_mask().values, alpha=alpha if mattes else None)
+
+
+def _map_and_alpha(predictor: Predictor, photo: Photo) -> tuple[Pixels, Pixels]:
+    saliency = predictor.predict(photo)
+    cutout = finished_pixels(photo.as_displayed().in_srgb(), saliency, Finish("cutout"))
+    return to_bytes(saliency), cutout[..., 3].copy()
 
 
 def _pixel_count(pair: Pair) -> int:

@@ -1,18 +1,43 @@
 """A map's scores, and their summary over a data set."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import SupportsFloat
 
 import cv2
 import numpy as np
 
 from ..data.masks import SALIENT_ABOVE
 from ..stage.support.arrays import Floats, Pixels
-from .measures import Confusion, f_measure, s_measure, weighted_f
+from .matting import MATTING_ERRORS, matting_errors
+from .measures import BETA_SQUARED, EPSILON, Confusion, Truth, f_measure, s_measure, weighted_f
 from .outlines import outline_f
 
-DECIMALS = 4
+TITLES = {
+    "max_f": "max F",
+    "max_f_pooled": "pooled max F",
+    "mean_f": "mean F",
+    "adaptive_f": "adaptive F",
+    "weighted_f": "weighted F",
+    "precision": "precision",
+    "recall": "recall",
+    "mae": "MAE",
+    "s_measure": "S",
+    "max_e": "max E",
+    "e_measure": "mean E",
+    "adaptive_e": "adaptive E",
+    "iou": "IoU",
+    "outline_f": "outline F",
+    "sad": "SAD",
+    "mse": "MSE",
+    "mad": "MAD",
+    "gradient_error": "Grad",
+    "connectivity_error": "Conn",
+    "edge_error": "edge error",
+}
+"""Each metric's key, and its heading in a table."""
+LOWER_IS_BETTER = ("mae", *MATTING_ERRORS)
 MAX_PIXELS = 13_000_000  # the published measures need about 50 bytes a pixel
 
 
@@ -27,16 +52,18 @@ class MapScore:
     e: Floats
 
 
-def score_map(saliency: Pixels, mask: Pixels, thorough: bool = True) -> MapScore:
+def score_map(
+    saliency: Pixels, mask: Pixels, thorough: bool = True, alpha: Pixels | None = None
+) -> MapScore:
     """Score an 8-bit map. Without `thorough`, the slow S and weighted F are left out.
 
     `iou` and `outline_f` judge the mask that `predict` would write. The rest are as published,
     and are taken from every second (third, ...) row and column where that keeps to `MAX_PIXELS`.
+    With the `alpha` of the map's cut-out, its matting errors are added, from every pixel.
     """
-    if saliency.shape != mask.shape:
-        saliency = np.asarray(cv2.resize(saliency, mask.shape[::-1]))
+    saliency = _sized_like(saliency, mask)
     written, truth = saliency >= 128, mask > SALIENT_ABOVE
-    as_written = {"iou": _iou(written, truth), "outline_f": outline_f(written, truth)}
+    as_written = {"iou": iou(written, truth), "outline_f": outline_f(written, truth)}
 
     step = math.ceil(math.sqrt(mask.size / MAX_PIXELS))
     truth, values = truth[::step, ::step], saliency[::step, ::step] / 255
@@ -60,13 +87,26 @@ def score_map(saliency: Pixels, mask: Pixels, thorough: bool = True) -> MapScore
     }
     if thorough:
         scores |= {"s_measure": s_measure(values, truth), "weighted_f": weighted_f(values, truth)}
+    if alpha is not None:
+        scores |= matting_errors(_sized_like(alpha, mask), mask)
     curves = (curve.astype(np.float32) for curve in (every.precision(), every.recall(), f, e))
     return MapScore({name: float(value) for name, value in scores.items()}, *curves)
 
 
-def _iou(predicted: np.ndarray, truth: np.ndarray) -> float:
+def iou(predicted: Truth, truth: Truth) -> float:
+    """Return the intersection over the union. Two empty masks agree."""
     union = np.count_nonzero(predicted | truth)
     return float(np.count_nonzero(predicted & truth) / union) if union else 1.0
+
+
+def rounded(scores: Mapping[str, SupportsFloat]) -> dict[str, float]:
+    """Keep four decimals, or six of MSE, which is tiny for a good matte."""
+    return {name: round(float(scores[name]), 6 if name == "mse" else 4) for name in scores}
+
+
+def _sized_like(values: Pixels, mask: Pixels) -> Pixels:
+    same = values.shape == mask.shape
+    return values if same else np.asarray(cv2.resize(values, mask.shape[::-1]))
 
 
 @dataclass(frozen=True)
@@ -82,20 +122,28 @@ class Scores:
             curve = name.removeprefix("max_")
             best = self.curve(curve).argmax()
             return np.array([getattr(score, curve)[best] for score in self.maps], float)
+        if name == "max_f_pooled":
+            return self._pooled_f_terms()
         return np.array([score.values[name] for score in self.maps])
 
+    def _pooled_f_terms(self) -> Floats:
+        """Linearise F at the mean precision and recall. It scales with them, so the mean holds."""
+        precision, recall = self.curve("precision"), self.curve("recall")
+        best = f_measure(precision, recall).argmax()
+        p, r = precision[best], recall[best]
+        slopes = np.array([r * r, BETA_SQUARED * p * p]) * (1 + BETA_SQUARED)
+        own = np.array([(score.precision[best], score.recall[best]) for score in self.maps], float)
+        return own @ slopes / max((BETA_SQUARED * p + r) ** 2, EPSILON)
+
     def summary(self) -> dict[str, float]:
-        pooled = f_measure(self.curve("precision"), self.curve("recall"))
         means = {name: self.per_photo(name).mean() for name in self.maps[0].values}
         f = self.per_photo("max_f")
         error = f.std(ddof=1) / np.sqrt(len(f)) if len(f) > 1 else 0
         scores = {
             "max_f": f.mean(),
             "max_f_standard_error": error,
-            "max_f_pooled": pooled.max(),
+            "max_f_pooled": self.per_photo("max_f_pooled").mean(),
             "max_e": self.per_photo("max_e").mean(),
             **means,
         }
-        return {"images": len(f)} | {
-            name: round(float(value), DECIMALS) for name, value in scores.items()
-        }
+        return {"images": len(f)} | rounded(scores)

@@ -8,8 +8,6 @@ from .measures import Truth
 
 TOLERANCE = 2  # pixels
 _TOUCHING = np.ones((3, 3), np.uint8)
-_OFFSETS = np.arange(-TOLERANCE, TOLERANCE + 1)
-_WITHIN_TOLERANCE = (np.hypot(*np.meshgrid(_OFFSETS, _OFFSETS)) <= TOLERANCE).astype(np.uint8)
 
 
 def outline_f(predicted: Truth, salient: Truth) -> float:
@@ -17,19 +15,25 @@ def outline_f(predicted: Truth, salient: Truth) -> float:
 
     The photo's own border is no part of an outline. Without an outline, only equal masks score.
     """
-    drawn, true = _outline(predicted), _outline(salient)
+    drawn, true = outline(predicted), outline(salient)
     if not (drawn.any() and true.any()):
         return float(np.array_equal(predicted, salient))
     precision, recall = _share_near(drawn, true), _share_near(true, drawn)
     return 2 * precision * recall / (precision + recall) if precision else 0.0
 
 
-def _outline(shape: Truth) -> NDArray:
+def outline(shape: Truth) -> NDArray:
     """Return the shape's pixels that touch a pixel outside it."""
     pixels = shape.view(np.uint8)
     return pixels - cv2.erode(pixels, _TOUCHING)
 
 
-def _share_near(outline: NDArray, other: NDArray) -> float:
-    near = cv2.dilate(other, _WITHIN_TOLERANCE)
-    return float(np.count_nonzero(outline & near) / np.count_nonzero(outline))
+def disc(radius: int) -> NDArray:
+    """Return the footprint of the pixels within a Euclidean distance."""
+    offsets = np.arange(-radius, radius + 1)
+    return (np.hypot(offsets, offsets[:, None]) <= radius).astype(np.uint8)
+
+
+def _share_near(pixels: NDArray, other: NDArray) -> float:
+    near = cv2.dilate(other, disc(TOLERANCE))
+    return float(np.count_nonzero(pixels & near) / np.count_nonzero(pixels))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from ..data.pairs import Pair
@@ -16,11 +17,21 @@ from ..stage.images.sheet import contact_sheet, thumbnail_size
 from ..stage.support.arrays import Pixels
 from ..store.tables import write_csv
 from .evaluate import MapSource
-from .metrics import DECIMALS, Scores
+from .metrics import Scores, rounded
 
 CASES = 6  # of the best, and of the worst
 THUMBNAIL_SIDE = 240
 LINE_STYLES = ("-", "--", ":", "-.")  # one for each round of matplotlib's ten colours
+# With no date and no random ids, the same scores give the same files.
+CURVE_TYPES: dict[str, dict[str, None]] = {
+    ".png": {},
+    ".pdf": {"CreationDate": None},
+    ".svg": {"Date": None},
+}
+VECTOR_SETTINGS: dict[Any, Any] = {
+    "svg.hashsalt": "curves",
+    "pdf.fonttype": 42,
+}  # publishers refuse Type 3 fonts
 REPORT_FILES = ("scores.json", "per_image.csv", "curves.png", "contact_sheet.png")
 
 
@@ -36,13 +47,14 @@ def write_report(
     rows = []
     for pair, score in zip(pairs, scores.maps, strict=True):
         values = {"max_f": float(score.f.max()), "max_e": float(score.e.max())} | score.values
-        rows.append({"name": pair.name} | {key: round(values[key], DECIMALS) for key in values})
+        rows.append({"name": pair.name} | rounded(values))
     write_csv(per_image, rows)
-    write_curves(curves, {"maps": scores})
+    write_curves([curves], {"maps": scores})
     sheet.write_bytes(_best_and_worst(pairs, scores, map_of))
 
 
-def write_curves(path: Path, named: Mapping[str, Scores], title: str = "") -> None:
+def write_curves(paths: Sequence[Path], named: Mapping[str, Scores], title: str = "") -> None:
+    """Write one figure to each path, as the type that its suffix names."""
     figure = Figure((10, 4.5), layout="constrained")
     figure.suptitle(printable(title), parse_math=False)
     left, right = figure.subplots(1, 2)
@@ -58,7 +70,9 @@ def write_curves(path: Path, named: Mapping[str, Scores], title: str = "") -> No
         # As a label, a name with a `$` would be a formula, and one that starts with `_` hidden.
         for text, name in zip(left.legend(loc="lower left").get_texts(), named, strict=True):
             text.set(text=printable(name), parse_math=False)
-    figure.savefig(path, dpi=110)
+    with rc_context(VECTOR_SETTINGS):
+        for path in paths:
+            figure.savefig(path, dpi=110, metadata=CURVE_TYPES[path.suffix])
 
 
 def _best_and_worst(pairs: Sequence[Pair], scores: Scores, map_of: MapSource) -> bytes:

@@ -20,7 +20,7 @@ def write_studies(folder: Path, studies: Studies, is_partial: bool) -> list[dict
     """Write the table and the figures, and return the table's rows."""
     rows = []
     for study, variants in studies.items():
-        write_curves(folder / f"{study}.png", variants)
+        write_curves([folder / f"{study}.png"], variants)
         for variant, scores in variants.items():
             summary = scores.summary()
             shown = {key: summary[key] for key in COLUMNS}

@@ -1,6 +1,7 @@
 import csv
 import re
 import shutil
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -51,6 +52,36 @@ def test_the_table_marks_the_best_and_what_could_be_noise(tmp_path):
         assert np.asarray(Image.open(f"out/curves-{data}.png")).std() > 10
 
 
+def test_metrics_choose_the_columns_in_order(tmp_path):
+    maps = "--maps", "right", "--maps", "poor"
+    printed = run(
+        "compare", "one", *maps, "--metrics", "MAE, max_f_pooled,S", "--out", "out"
+    ).stdout
+    assert re.findall(r"one ([\w ]*\w)", printed) == ["MAE", "pooled max F", "S"]
+    assert r"Model & MAE & pooled max F & S \\" in (tmp_path / "out/table.tex").read_text()
+
+
+def test_every_score_can_be_a_column():
+    scores = keras_mdf.evaluate("one", maps="right/ONE")
+    names = [key for key, value in scores.items() if isinstance(value, float)]
+    names.remove("max_f_standard_error")
+    right, poor = keras_mdf.compare("one", maps={"A": "right", "B": "poor"}, metrics=names)
+    assert all(right[f"{name}_p"] == 1 > poor[f"{name}_p"] for name in names)
+
+
+def test_the_curves_are_also_vectors_and_the_same_each_time(tmp_path):
+    files = []
+    for out in ("first", "second"):
+        keras_mdf.compare("one", maps={"A <&>": "right", "B": "poor"}, out=out)
+        files.append(
+            [(tmp_path / out / f"curves-one.{end}").read_bytes() for end in ("pdf", "svg")]
+        )
+    pdf, svg = files[0]
+    assert files[1] == [pdf, svg]
+    assert pdf.startswith(b"%PDF") and b"/Type3" not in pdf
+    assert ElementTree.fromstring(svg).tag.endswith("svg") and b"<image" not in svg
+
+
 def test_the_test_is_paired():
     spread = np.linspace(0, 1, 4)
     # Differences of 1, 2, 3 and 4 give t = 3.873, on three degrees of freedom.
@@ -88,6 +119,9 @@ def test_a_photo_that_one_method_lacks_is_refused_or_left_out_for_all(tmp_path):
         ("one --maps fast=right --model fast", "fast: is given 2 times"),
         ("one one --maps right", "one: is given 2 times"),
         ("one --maps right --detail 9", "apply to a model"),
+        ("one --maps right --metrics iou,max_ff", "max_ff: no such metric; did you mean max_f"),
+        ("one --maps right --metrics dice", "dice: no such metric; there are max_f, "),
+        ("one --maps right --metrics ,", "must name at least one"),
         ("one", "at least one model"),
     ],
 )
