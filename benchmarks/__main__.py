@@ -1,11 +1,25 @@
-"""Run any or all of the benchmarks, and print one JSON line for each figure."""
+"""Run any or all of the benchmarks, and print one JSON line for each figure, or a table."""
 
 import argparse
 import json
 import tempfile
 from pathlib import Path
 
-from . import accuracy, alexnet, boxes, exports, fine_tuning, pictures, prediction, training, video
+from . import (
+    accuracy,
+    alexnet,
+    boxes,
+    exports,
+    features,
+    fine_tuning,
+    mattes,
+    pictures,
+    prediction,
+    speed,
+    subjects,
+    training,
+    video,
+)
 from .harness import Bench
 
 BENCHMARKS = {
@@ -15,9 +29,14 @@ BENCHMARKS = {
         accuracy.cutouts,
         boxes.boxes,
         boxes.confidence,
+        subjects.subjects,
+        mattes.mattes,
+        speed.speed,
+        features.features,
         prediction.predict,
         prediction.batch,
         prediction.single,
+        prediction.first,
         pictures.pictures,
         prediction.precision,
         prediction.memory,
@@ -42,18 +61,29 @@ parser = argparse.ArgumentParser(
 )
 parser.add_argument("names", nargs="*", help="the benchmarks to run; by default, all")
 parser.add_argument("--data", type=Path, required=True, help="the folder that holds the data sets")
-parser.add_argument("--u2net", type=Path, help="u2net.onnx")
+parser.add_argument("--u2net", type=Path, help="U2-Net, as ONNX")
+parser.add_argument("--isnet", type=Path, help="IS-Net, as ONNX; without it, it is left out")
 parser.add_argument("--alexnet", type=Path, help="an AlexNet to fc7, as ONNX")
-parser.add_argument("--model", type=Path, help="a model folder; by default, the shipped ones")
+parser.add_argument(
+    "--model",
+    type=Path,
+    action="append",
+    help="a model folder in place of `fast`; again, of `accurate`",
+)
 parser.add_argument("--count", type=int, help="how many photos, in place of each one's own number")
 parser.add_argument("--work", type=Path, help="keep scratch files here")
 given = parser.parse_args()
 if unknown := set(given.names) - set(BENCHMARKS):
     parser.error(f"no such benchmark: {', '.join(unknown)}")
+for path in (given.data, given.u2net, given.isnet, given.alexnet):
+    if path and not path.exists():
+        parser.error(f"{path}: no such file or folder")
 
 with tempfile.TemporaryDirectory() as temporary:
     (work := given.work or Path(temporary)).mkdir(parents=True, exist_ok=True)
-    bench = Bench(given.data, work, given.u2net, given.alexnet, given.model, given.count)
+    peers = {"u2net": given.u2net, "isnet": given.isnet}
+    bench = Bench(given.data, work, peers, given.alexnet, given.model or [], given.count)
     for name in given.names or BENCHMARKS:
         for row in BENCHMARKS[name](bench):
-            print(json.dumps({"benchmark": name} | row), flush=True)
+            line = row if isinstance(row, str) else json.dumps({"benchmark": name} | row)
+            print(line, flush=True)

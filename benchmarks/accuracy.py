@@ -1,21 +1,20 @@
-"""Scores and times side by side with U2-Net, and the faults that a mean score hides."""
+"""Scores and times side by side with the peers, and the faults that a mean score hides."""
 
-import io
 from collections.abc import Iterator
-from pathlib import Path
+from functools import partial
 
 import cv2
 import numpy as np
 from skimage import data
 
 import keras_mdf
-from keras_mdf.data.folders import read_folder
-from keras_mdf.evaluation.evaluate import evaluate, predicted_maps
-from keras_mdf.stage.images.outputs import encode_png
-from keras_mdf.stage.support.files import write_bytes
-from keras_mdf.stage.support.parallel import parallel_map, share_cores
+from keras_mdf.evaluation.evaluate import evaluate
+from keras_mdf.evaluation.metrics import Scores
+from keras_mdf.stage.support.parallel import parallel_map
 
-from .harness import Bench, Row, alternate
+from .harness import Bench, Row
+from .prediction import warm
+from .scoring import assessed, pairs_of, peer_map
 
 TEST_SETS = {"ECSSD": 1, "DUTS-TE": 1, "DAVIS": 8}  # with the step from photo to photo
 SCORES = ("images", "max_f", "max_f_standard_error", "mae", "s_measure", "iou", "outline_f")
@@ -24,29 +23,16 @@ EDGE_PIXELS = 6
 
 
 def accuracy(bench: Bench) -> Iterator[Row]:
-    """The test sets, and every eighth frame of DAVIS. U2-Net's maps stay in --work."""
+    """The test sets, and every eighth frame of DAVIS. The peers' maps stay in --work."""
     for name, step in TEST_SETS.items():
-        pairs = read_folder(bench.data / name).split("test")[::step][: bench.count]
-        calls = {str(model): keras_mdf.load(model).predict for model in bench.models}
-        calls["u2net"] = lambda file: bench.u2net.predict(io.BytesIO(file))
-        sample = pairs[:: max(1, len(pairs) // 15)]
-        times = alternate(calls, [pair.photo.read_bytes() for pair in sample])
-
-        workers, threads = share_cores(len(pairs))
-        maps = {
-            str(model): predicted_maps(keras_mdf.load(model, threads=threads))
-            for model in bench.models
-        }
-        maps["u2net"] = lambda pair, folder=bench.work / "u2net" / name: _u2net_map(
-            bench, pair.photo, folder / f"{pair.name}.png"
-        )
-        for model, map_of in maps.items():
-            summary = evaluate(pairs, map_of, 1 if model == "u2net" else workers).summary()
-            speed = {
-                "seconds": round(times[model], 4),
-                "times_as_fast": round(times["u2net"] / times[model], 2),
-            }
-            yield {"what": f"{name}: {model}"} | {key: summary[key] for key in SCORES} | speed
+        pairs = pairs_of(bench, name, step)
+        predictors = {str(model): keras_mdf.load(model) for model in bench.models}
+        files = [pair.photo.read_bytes() for pair in pairs[:: max(1, len(pairs) // 15)]]
+        for model, timed in zip(bench.models, warm(bench, predictors, files), strict=True):
+            yield timed | _row(f"{name}: {model}", assessed(model, pairs).scores)
+        for peer in bench.peers:
+            scores = evaluate(pairs, partial(peer_map, bench, peer, name), workers=1)
+            yield _row(f"{name}: {peer}", scores)
 
 
 def cutouts(bench: Bench) -> Iterator[Row]:
@@ -54,7 +40,7 @@ def cutouts(bench: Bench) -> Iterator[Row]:
     subjects = sorted((bench.data / "MSRA-B-photos").rglob("*.jpg"))[: bench.count]
     sky = cv2.resize(np.uint8([[[70, 130, 220]], [[190, 215, 245]]]), (400, 300))
     empty = {"sky": sky, "brick": data.brick(), "grass": data.grass(), "gravel": data.gravel()}
-    photos = [pair.photo for pair in read_folder(bench.data / "ECSSD").split("test")][: bench.count]
+    photos = [pair.photo for pair in pairs_of(bench, "ECSSD")]
     for model in bench.models:
         predictor = keras_mdf.load(model, threads=1)
 
@@ -84,7 +70,6 @@ def _alpha_counts(cutout: object) -> np.ndarray:
     return np.array([np.count_nonzero(part) for part in parts])
 
 
-def _u2net_map(bench: Bench, photo: Path, kept: Path) -> np.ndarray:
-    if not kept.exists():
-        write_bytes(kept, encode_png(np.asarray(bench.u2net.predict(photo))))
-    return cv2.imread(str(kept), cv2.IMREAD_GRAYSCALE)
+def _row(what: str, scores: Scores) -> Row:
+    summary = scores.summary()
+    return {"what": what} | {key: summary[key] for key in SCORES}

@@ -24,11 +24,11 @@ def alexnet(bench: Bench) -> Iterator[Row]:
     every = paper.seconds([paper.inputs(pixels, share=False) for pixels in photos], "float32")
     views = np.mean([len(inputs["crops"]) for inputs in shared])
     share_of_peak = views * _flops(paper.model) / times[0] / _matrix_product_rate()
-    yield versus("paper", times[0], every, "every_view") | {
+    yield versus("paper", times[0], every_view=every) | {
         "views": views,
         "share_of_matrix_product_rate": round(share_of_peak, 2),
     }
-    yield versus("paper in int8", times[1], times[0], "float32")
+    yield versus("paper in int8", times[1], float32=times[0])
 
 
 def mosaic(bench: Bench) -> Iterator[Row]:
@@ -37,8 +37,8 @@ def mosaic(bench: Bench) -> Iterator[Row]:
     inputs = [tiled.inputs(pixels, "independent") for pixels in photos]
     exact = tiled.seconds(inputs, "float32")
     separate = paper.seconds([paper.inputs(pixels, "independent") for pixels in photos], "float32")
-    yield versus("mosaic", exact, separate, "paper")
-    yield versus("mosaic in int8", tiled.seconds(inputs, "int8"), exact, "float32")
+    yield versus("mosaic", exact, paper=separate)
+    yield versus("mosaic in int8", tiled.seconds(inputs, "int8"), float32=exact)
 
 
 class Scorer:

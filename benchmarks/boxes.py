@@ -9,14 +9,15 @@ import numpy as np
 import keras_mdf
 from keras_mdf.data.folders import read_folder
 from keras_mdf.data.pairs import Pair
+from keras_mdf.evaluation.metrics import iou
 from keras_mdf.stage.images.confidence import LOW_CONFIDENCE
 from keras_mdf.stage.predictor import Predictor
 from keras_mdf.stage.support.parallel import parallel_map
 
 from .harness import Bench, Row
+from .scoring import FAILURE, assessed, pairs_of
 
 SCALES = {"exact": 1.0, "tight": 0.9, "loose": 1.1}  # of the true box's sides
-FAILURE = 0.5  # IoU
 
 
 def boxes(bench: Bench) -> Iterator[Row]:
@@ -31,10 +32,10 @@ def boxes(bench: Bench) -> Iterator[Row]:
 
 def confidence(bench: Bench) -> Iterator[Row]:
     """How many of DUTS-TE's failures are among the least confident tenth, or are flagged."""
-    pairs = read_folder(bench.data / "DUTS-TE").split("test")[: bench.count]
+    pairs = pairs_of(bench, "DUTS-TE")
     for model in bench.models:
-        assess = partial(_confidence_and_iou, keras_mdf.load(model, threads=1))
-        confidences, ious = np.transpose(list(parallel_map(assess, pairs)))
+        scores, confidences = assessed(model, pairs)
+        ious = scores.per_photo("iou")
         of_failures = confidences[ious < FAILURE]
         yield {
             "what": str(model),
@@ -51,13 +52,4 @@ def _boxed_iou(predictor: Predictor, pair: Pair) -> list[float]:
     truth, known = grey == 255, (grey == 0) | (grey == 255)  # GrabCut has a grey band
     corner, sides = np.reshape(cv2.boundingRect(truth.view(np.uint8)), (2, 2))
     corners = (corner + sides * (1 + np.array([[-1], [1]]) * by) / 2 for by in SCALES.values())
-    return [_iou(known & (predictor.predict(photo, one.ravel()) >= 0.5), truth) for one in corners]
-
-
-def _confidence_and_iou(predictor: Predictor, pair: Pair) -> tuple[float, float]:
-    saliency, estimate = predictor.assess(pair.read_photo())
-    return estimate, _iou(saliency >= 0.5, pair.read_mask().values > 128)
-
-
-def _iou(found: np.ndarray, truth: np.ndarray) -> float:
-    return float((found & truth).sum() / max((found | truth).sum(), 1))
+    return [iou(known & (predictor.predict(photo, one.ravel()) >= 0.5), truth) for one in corners]

@@ -10,7 +10,6 @@ from keras_mdf_export.choices import Precision
 
 from .harness import Bench, Row, alternate, run, versus
 
-MODELS = ("fast", "accurate")
 FORMATS = [*(f"onnx --precision {precision}" for precision in get_args(Precision)), "savedmodel"]
 FLAGS = [f"--format {form}{alone}" for alone in ("", " --standalone") for form in FORMATS]
 SCORES = ("max_f", "mae", "outline_f")
@@ -19,7 +18,7 @@ SCORES = ("max_f", "mae", "outline_f")
 def exports(bench: Bench) -> Iterator[Row]:
     """Each bundle's size, speed and ECSSD scores, against its model in float32."""
     files = bench.jpegs(10)
-    for model in [bench.model] if bench.model else MODELS:
+    for model in bench.models:
         original = keras_mdf.load(model, precision="float32")
         reference = _scores(bench, model, "float32")
         for flags in FLAGS:
@@ -29,7 +28,7 @@ def exports(bench: Bench) -> Iterator[Row]:
             calls = {"bundle": keras_mdf.load(out).predict, "python": original.predict}
             times, scores = alternate(calls, files), _scores(bench, out, "auto")
             yield {
-                **versus(f"{model} {flags}", times["bundle"], times["python"], "python"),
+                **versus(f"{model} {flags}", times["bundle"], python=times["python"]),
                 "megabytes": round(sum(path.stat().st_size for path in out.rglob("*")) / 1e6),
                 "export_seconds": round(usage.seconds),
                 "export_gigabytes": usage.gigabytes,

@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +17,11 @@ from PIL import Image
 
 from keras_mdf.data.folders import read_folder
 
-from .u2net import U2Net
+from .peers import PEERS, Peer
+
+SMALL, LARGE = (400, 300), (4000, 3000)
+PRECISIONS = ("int8", "float32")
+ISNET_TURNS = 2  # it takes seconds, and as long on any photo of one size
 
 type Row = dict[str, Any]
 
@@ -26,25 +30,36 @@ type Row = dict[str, Any]
 class Bench:
     data: Path
     work: Path
-    u2net_file: Path | None
+    peer_files: Mapping[str, Path | None]
     alexnet_file: Path | None
-    model: Path | None
+    own_models: Sequence[Path]
     count: int | None
 
-    @cached_property
-    def u2net(self) -> U2Net:
-        return U2Net(required(self.u2net_file, "--u2net"))
+    @property
+    def model(self) -> Path | None:
+        return self.own_models[0] if self.own_models else None
 
     @property
-    def models(self) -> list[Path | str]:
-        return [self.model] if self.model else ["fast", "accurate"]
+    def models(self) -> Sequence[Path | str]:
+        return self.own_models or ["fast", "accurate"]
+
+    @property
+    def peers(self) -> list[str]:
+        """U2-Net, and IS-Net if its file was given."""
+        return ["u2net", "isnet"] if self.peer_files["isnet"] else ["u2net"]
+
+    def peer_file(self, name: str) -> Path:
+        return required(self.peer_files[name], f"--{name}")
+
+    def peer(self, name: str) -> Peer:
+        return _warm_peer(name, self.peer_file(name))
 
     def photos(self, count: int) -> list[Path]:
         """Return test photos at an even spread, so that they vary in subject and shape."""
         pairs, count = read_folder(self.data / "DUTS-TE").split("test"), self.count or count
         return [pairs[index * len(pairs) // count].photo for index in range(count)]
 
-    def jpegs(self, count: int, size: tuple[int, int] = (400, 300)) -> list[bytes]:
+    def jpegs(self, count: int, size: tuple[int, int] = SMALL) -> list[bytes]:
         files = []
         for path in self.photos(count):
             Image.open(path).resize(size, Image.Resampling.BICUBIC).save(
@@ -63,14 +78,31 @@ class Bench:
     def with_model(self, *arguments: object) -> list[object]:
         return self.command(*arguments, *(["--model", self.model] if self.model else []))
 
-    def u2net_script(self, out: Path, photos: Sequence[Path]) -> list[object]:
-        return [
-            sys.executable,
-            Path(__file__).with_name("u2net.py"),
-            required(self.u2net_file, "--u2net"),
-            out,
-            *photos,
-        ]
+    def peer_script(self, name: str, photos: Sequence[Path]) -> list[object]:
+        script = Path(__file__).with_name("peers.py")
+        return [sys.executable, script, name, self.peer_file(name), self.scratch("out"), *photos]
+
+    def race[Input](
+        self,
+        ours: Mapping[str, Callable[[Input], object]],
+        of_peer: Callable[[str, Input], object],
+        inputs: Sequence[Input],
+    ) -> list[Row]:
+        """Return a row for each of our calls, with its time beside each peer's."""
+        times = alternate({**ours, "u2net": partial(of_peer, "u2net")}, inputs)
+        if "isnet" in self.peers:
+            self.peer("isnet")  # loads and warms it
+            taken = (seconds(of_peer, "isnet", item) for item in inputs[:ISNET_TURNS])
+            times["isnet"] = statistics.median(taken)
+        peers = {name: times[name] for name in self.peers}
+        return [versus(name, times[name], **peers) for name in ours]
+
+
+@cache
+def _warm_peer(name: str, path: Path) -> Peer:
+    peer = PEERS[name](path)
+    peer.predict_image(Image.radial_gradient("L").convert("RGB"))
+    return peer
 
 
 def required(path: Path | None, flag: str) -> Path:
@@ -111,10 +143,9 @@ def run(command: Sequence[object], **environment: str) -> Usage:
     return Usage(*map(float, done.stdout.split()))
 
 
-def versus(what: str, ours: float, peer: float, peer_name: str = "u2net") -> Row:
-    return {
-        "what": what,
-        "seconds": round(ours, 4),
-        f"{peer_name}_seconds": round(peer, 4),
-        "times_as_fast": round(peer / ours, 2),
-    }
+def versus(what: str, ours: float, **others: float) -> Row:
+    """Return our seconds, and for each of the others its seconds and our speed in times its own."""
+    row = {"what": what, "seconds": round(ours, 4)}
+    for name, theirs in others.items():
+        row |= {f"{name}_seconds": round(theirs, 4), f"times_{name}": round(theirs / ours, 2)}
+    return row

@@ -13,8 +13,8 @@ from keras_mdf.stage.images.finish import Finish
 from keras_mdf.stage.images.outputs import QUALITY
 from keras_mdf.stage.images.photos import read_photo
 
-from .harness import Bench, Row, alternate, versus
-from .u2net import U2Net
+from .harness import LARGE, Bench, Row
+from .peers import Peer
 
 
 def pictures(bench: Bench) -> Iterator[Row]:
@@ -27,19 +27,16 @@ def pictures(bench: Bench) -> Iterator[Row]:
         ),
         "by cutout": lambda file: _jpeg(predictor.cutout(file, "white", crop=True)),
     }
-    times = alternate(
-        calls | {"u2net": lambda file: _with_u2net(bench.u2net, file)},
-        bench.jpegs(10, (4000, 3000)),
-    )
-    for name in calls:
-        yield versus(f"12 megapixels, cropped, on white, {name}", times[name], times["u2net"])
+    files = bench.jpegs(10, LARGE)
+    for row in bench.race(calls, lambda peer, file: _with_peer(bench.peer(peer), file), files):
+        yield row | {"what": f"12 megapixels, cropped, on white, {row['what']}"}
 
 
-def _with_u2net(u2net: U2Net, file: bytes) -> bytes:
+def _with_peer(peer: Peer, file: bytes) -> bytes:
     """A lean script: it decodes once, crops before it pastes, and leaves the halo."""
     photo = Image.open(io.BytesIO(file))
     ImageOps.exif_transpose(photo, in_place=True)
-    alpha = u2net.predict_image(photo)
+    alpha = peer.predict_image(photo)
     box = alpha.point(lambda value: 255 * (value >= 128)).getbbox()
     subject = photo.crop(box)
     picture = Image.new("RGB", subject.size, "white")

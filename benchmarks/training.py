@@ -1,6 +1,5 @@
 """Preparing data, feeding the head, and `fit` as a whole."""
 
-import io
 import os
 from collections.abc import Iterator
 
@@ -27,7 +26,7 @@ def prepare(bench: Bench) -> Iterator[Row]:
     ours = seconds(prepare_pairs, pairs, settings) / len(pairs)
     photos = [imread(pair.photo) for pair in pairs[::5]]
     peer = sum(seconds(felzenszwalb, photo, 100, 0.8, 20) for photo in photos) / len(photos)
-    yield versus("preparing a photo", ours, peer, "felzenszwalb")
+    yield versus("preparing a photo", ours, felzenszwalb=peer)
 
     model = keras_mdf.build_model(settings)
     model.compile("adamw", "categorical_crossentropy", jit_compile=False)
@@ -43,8 +42,7 @@ def prepare(bench: Bench) -> Iterator[Row]:
     yield versus(
         f"delivering {BATCH_SIZE} samples",
         times["data"] / len(batches),
-        times["head"] / len(batches),
-        "head",
+        head=times["head"] / len(batches),
     )
     del os.environ["KERAS_MDF_CACHE"]
 
@@ -55,9 +53,11 @@ def fit(bench: Bench) -> Iterator[Row]:
     sample = [
         pair.photo.read_bytes() for pair in read_folder(bench.data / "DUTS-TR").split("train")[:30]
     ]
-    peer = alternate({"u2net": lambda file: bench.u2net.predict(io.BytesIO(file))}, sample)["u2net"]
+    peer = alternate({"u2net": bench.peer("u2net").predict}, sample)["u2net"]
     usage = _fit(bench, count)
-    yield versus(f"{count} photos", usage.seconds, peer * count) | {"gigabytes": usage.gigabytes}
+    yield versus(f"{count} photos", usage.seconds, u2net=peer * count) | {
+        "gigabytes": usage.gigabytes
+    }
 
 
 def scaling(bench: Bench) -> Iterator[Row]:

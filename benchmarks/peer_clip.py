@@ -1,6 +1,6 @@
-"""The peer on video: a clip's subject on white, by U2-Net on each frame, encoded as we encode.
+"""A peer on video: a clip's subject on white, frame by frame, encoded as we encode.
 
-python -m benchmarks.u2net_clip u2net.onnx CLIP OUT.mp4
+python -m benchmarks.peer_clip u2net|isnet FILE.onnx CLIP OUT.mp4
 """
 
 import sys
@@ -9,10 +9,10 @@ from pathlib import Path
 import av
 from PIL import Image
 
-from .u2net import U2Net
+from .peers import PEERS
 
-weights, clip, out = map(Path, sys.argv[1:])
-model = U2Net(weights)
+weights, clip, out = map(Path, sys.argv[2:])
+model = PEERS[sys.argv[1]](weights)
 with av.open(clip) as source, av.open(out, "w") as output:
     video = source.streams.video[0]
     video.cctx.thread_type = "AUTO"
