@@ -20,6 +20,7 @@ from keras_mdf.data.folders import read_folder
 from .peers import PEERS, Peer
 
 SMALL, LARGE = (400, 300), (4000, 3000)
+JPEG_QUALITY = 92  # as `predict` writes by default
 PRECISIONS = ("int8", "float32")
 ISNET_TURNS = 2  # it takes seconds, and as long on any photo of one size
 
@@ -63,7 +64,7 @@ class Bench:
         files = []
         for path in self.photos(count):
             Image.open(path).resize(size, Image.Resampling.BICUBIC).save(
-                file := io.BytesIO(), "JPEG", quality=92
+                file := io.BytesIO(), "JPEG", quality=JPEG_QUALITY
             )
             files.append(file.getvalue())
         return files

@@ -10,10 +10,9 @@ from keras_mdf.stage.batch.jobs import Job
 from keras_mdf.stage.batch.provenance import Provenance
 from keras_mdf.stage.batch.run import run_photo
 from keras_mdf.stage.images.finish import Finish
-from keras_mdf.stage.images.outputs import QUALITY
 from keras_mdf.stage.images.photos import read_photo
 
-from .harness import LARGE, Bench, Row
+from .harness import JPEG_QUALITY, LARGE, Bench, Row
 from .peers import Peer
 
 
@@ -45,5 +44,5 @@ def _with_peer(peer: Peer, file: bytes) -> bytes:
 
 
 def _jpeg(picture: Image.Image) -> bytes:
-    picture.save(file := io.BytesIO(), "JPEG", quality=QUALITY)
+    picture.save(file := io.BytesIO(), "JPEG", quality=JPEG_QUALITY)
     return file.getvalue()
