@@ -110,3 +110,12 @@ def test_beam_takes_boxes_and_reports_as_the_command_does(tmp_path, scheme):
         )
 
     assert results(tmp_path / "beam") == results(tmp_path / "here")
+
+
+def test_beam_finishes_a_picture_as_the_command_does(tmp_path):
+    photo = save(tmp_path / "a.png", blocks(0)[0])
+    options = "--size", "90x70", "--margin", "0.1", "--shadow", "--quality", "60"
+    predict(photo, tmp_path / "beam.jpg", *options)
+    run("predict", photo, "--model", MODEL, "--out", tmp_path / "plain.jpg", *options)
+    assert Image.open(tmp_path / "beam.jpg").size == (90, 70)
+    assert (tmp_path / "beam.jpg").read_bytes() == (tmp_path / "plain.jpg").read_bytes()

@@ -62,11 +62,13 @@ def test_a_bad_photo_is_named_and_the_others_are_written(tiny_model, tmp_path):
 def test_both_commands_finish_a_picture_alike(tmp_path):
     photo = save(tmp_path / "a.png", PHOTO)
     options = ["--background", "navy", "--margin", "0.1", "--threshold", "0.01", "--grow", "-1"]
+    options += ["--size", "90x70", "--shadow", "--quality", "60"]
     run("predict", photo, "--model", BUNDLE, "--out", tmp_path / "one.webp", *options)
     with pytest.raises(SystemExit, match="0"):
         mdf_stage([str(BUNDLE), str(photo), "--out", str(tmp_path), "--type", "webp", *options])
     assert (tmp_path / "one.webp").read_bytes() == (tmp_path / "a.webp").read_bytes()
-    assert Image.open(tmp_path / "a.webp").mode == "RGB"
+    picture = Image.open(tmp_path / "a.webp")
+    assert (picture.mode, picture.size) == ("RGB", (90, 70))
 
 
 def test_another_model_or_detail_is_not_skipped(tmp_path):

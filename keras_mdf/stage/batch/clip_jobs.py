@@ -50,9 +50,21 @@ def run_clip(
     return outcome_of(job, found)
 
 
-def _write(predictor: Predictor, job: Job, draft: Path, progress: Progress) -> bool:
+def check_background(clip: Path) -> None:
+    """Refuse a bad background clip once, and not for each clip that it goes behind."""
+    _require_pyav(str(clip))
+    from ..video.animations import read_clip_or_animation
+
+    read_clip_or_animation(clip)
+
+
+def _require_pyav(name: str) -> None:
     if not find_spec("av"):
-        raise MDFError(f"{job.name}: video needs the `video` extra (the av package)")
+        raise MDFError(f"{name}: video needs the `video` extra (the av package)")
+
+
+def _write(predictor: Predictor, job: Job, draft: Path, progress: Progress) -> bool:
+    _require_pyav(job.name)
     from ..video.clips import write_clip
 
     with ExitStack() as stack:

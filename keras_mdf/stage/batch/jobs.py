@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from ..errors import MDFError
 from ..images.decoding import is_image_name
-from ..images.finish import CLIP_TYPES, PICTURE_TYPES, Finish
+from ..images.file_types import CLIP_TYPES, PICTURE_TYPES
+from ..images.finish import Finish
 from ..support.files import folded, is_url, sha256
 from ..support.listing import find_files
 from ..support.ownership import refuse_in_the_way, refuse_other_outputs, require_writable
@@ -69,6 +70,10 @@ class Job(NamedTuple):
         return self.is_clip and self.finish.type in PICTURE_TYPES
 
     @property
+    def makes_png(self) -> bool:
+        return self.finish.type == "png" or not (self.finish.type or self.is_clip)
+
+    @property
     def reads_a_file(self) -> bool:
         """Whether the source can be read twice. A pipe cannot."""
         return self.source != STREAM and os.path.isfile(self.source)
@@ -105,8 +110,18 @@ def assign_outputs(
     names: Mapping[str, PurePath], request: Request, join: Callable[..., str]
 ) -> list[Job]:
     """Give each source, which has a name under `request.out`, an output of its own."""
-    if _names_a_file(request.out):
-        return [_only_job(names, request)]
+    one_file = _names_a_file(request.out)
+    jobs = [_only_job(names, request)] if one_file else _folder_jobs(names, request, join)
+    if photo := next((job for job in jobs if not job.is_clip), None):
+        request.finish.refuse_clip_behind(photo.name)
+    if request.finish.quality and all(job.makes_png for job in jobs):
+        raise MDFError("a png is lossless, and takes no quality; choose jpg or webp")
+    return jobs
+
+
+def _folder_jobs(
+    names: Mapping[str, PurePath], request: Request, join: Callable[..., str]
+) -> list[Job]:
     finish = photo_finish = request.finish
     clips = [is_clip(source) for source in names]
     if finish.type in CLIP_TYPES and any(clips):

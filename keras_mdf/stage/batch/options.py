@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, get_args
 
-from ..images.finish import Finish
+from ..images.finish import DEFAULT_QUALITY, Finish
 from ..settings import MAX_DETAIL, MIN_DETAIL, OutputFormat
 from ..support.arguments import OVERWRITE, Option
 from ..support.hardware import Arithmetic, Device
@@ -67,15 +67,20 @@ FINISHING = (
     Option(
         "--background",
         str,
-        "Put the cut-out on a colour, on a picture, or on `blur`.",
-        "COLOUR|PICTURE|blur",
+        "Put the cut-out on a colour, a picture or `blur`; or a clip's on another clip.",
+        "COLOUR|FILE|blur",
     ),
     Option("--crop", bool, "Crop to the subject.", default=False),
     Option("--margin", float, "Crop with this room, as a share of the subject's size.", "SHARE"),
+    Option("--size", str, "Centre the subject on a canvas of this size, scaled to fit.", "WxH"),
+    Option("--shadow", bool, "Add a soft contact shadow under the subject.", default=False),
     Option(
         "--type",
         str,
         "png, jpg or webp; for a clip, mp4, webm or mov too. [default: png, or a clip]",
+    ),
+    Option(
+        "--quality", int, f"1 to 100, for JPEG, WebP and clips. [default: {DEFAULT_QUALITY}]", "N"
     ),
     Option("--threshold", float, "Cut with a hard edge at this saliency. [default: 0.5]", "X"),
     Option("--grow", int, "Move the outline outward, or if negative, inward.", "PIXELS", default=0),

@@ -17,7 +17,7 @@ from ..predictor import Predictor
 from ..support.files import sha256, write_bytes
 from ..support.parallel import cores, parallel_map, share_cores
 from .chosen_boxes import with_boxes
-from .clip_jobs import run_clip
+from .clip_jobs import check_background, run_clip
 from .earlier_outputs import Recipes, provenance_of
 from .findings import finding_of
 from .jobs import STREAM, Job, Request, guard, plan, planned_provenance
@@ -39,6 +39,8 @@ def run(
     progress = progress or (lambda label, total: nullcontext(lambda amount: None))
     _refuse_terminal(request)
     jobs, unreadable = plan(request)
+    if request.finish.clip:
+        check_background(request.finish.clip)
     jobs, refused = with_boxes(jobs, request)
     recipes, load = Recipes(model, (job.finish for job in jobs)), cache(load)
     planned = planned_provenance(jobs, request, recipes)

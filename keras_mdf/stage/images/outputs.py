@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import putchunk
 
-from ..errors import MDFError
 from ..support.arrays import Floats, Pixels
-from .finish import Finish
+from .finish import DEFAULT_QUALITY, Finish
+from .limits import check_canvas
 from .metadata import Metadata
 from .photos import Photo
 from .pictures import finished_pixels
@@ -21,14 +21,12 @@ SOFTWARE = "keras-mdf"
 PNG_HEADER_BYTES = 33  # the signature and the IHDR chunk
 EXIF_HEADER = b"Exif\0\0"
 INCHES_A_METRE = 1 / 0.0254
-QUALITY = 92
-MAX_SIDES = {"jpg": 65500, "webp": 16383}
 
 
 def render(photo: Photo, saliency: Floats, finish: Finish) -> bytes:
     """Return the file for a photo and its (H, W) map."""
     pixels = finished_pixels(photo, saliency, finish)
-    return encode(pixels, finish.picture_type, photo.profile, photo.metadata)
+    return encode(pixels, finish.picture_type, photo.profile, photo.metadata, finish.quality)
 
 
 def encode(
@@ -36,22 +34,27 @@ def encode(
     file_type: str,
     profile: bytes | None = None,
     metadata: Metadata | None = None,
+    quality: int | None = None,
 ) -> bytes:
-    """Encode grey, RGB or RGBA as png, jpg or webp. Grey is a map or a mask, and has no profile."""
+    """Encode grey, RGB or RGBA as png, jpg or webp.
+
+    Grey is a map or a mask. It has no profile, and as WebP is lossless unless `quality` is given.
+    """
     grey, metadata = pixels.ndim == 2, metadata or Metadata()
     profile = None if grey else profile
     if file_type == "png":
         return encode_png(pixels, profile, metadata)
-    if max(pixels.shape) > (max_side := MAX_SIDES[file_type]):
-        raise MDFError(f"a {file_type} file holds {max_side:,} pixels a side at most; choose png")
+    check_canvas(pixels.shape[1], pixels.shape[0], file_type)
     options: dict[str, Any] = {"exif": metadata.exif(SOFTWARE), "xmp": metadata.xmp()}
     if file_type == "jpg":
         # Subsampled chroma would bleed over the outline.
         options |= {"format": "JPEG", "subsampling": "4:4:4", "dpi": metadata.dpi or (0, 0)}
     else:
-        options |= {"format": "WEBP", "lossless": grey, "method": 2}
+        options |= {"format": "WEBP", "lossless": grey and not quality, "method": 2}
     file = io.BytesIO()
-    Image.fromarray(pixels).save(file, quality=QUALITY, icc_profile=profile, **options)
+    Image.fromarray(pixels).save(
+        file, quality=quality or DEFAULT_QUALITY, icc_profile=profile, **options
+    )
     return file.getvalue()
 
 

@@ -6,18 +6,22 @@ from PIL import Image
 
 from ..support.arrays import Floats, Pixels, to_bytes
 from .backgrounds import background
+from .canvas import laid_over, placed
 from .cutout import cut_out
 from .finish import Finish
+from .layout import Layout, lay_out, subject_extent
 from .photos import Photo
+from .shadow import add_shadow
 from .solid import solid_alpha
-from .subject import Box, crop_box, marked, subject_box
+from .subject import marked, nonzero_box
 
 OVERLAY_TINT = (255, 40, 40)
+FILTER_REACH = 2  # pixels on each side that cubic interpolation reads
 SURROUND = 0.01  # of the photo's side: the border around a crop that samples the old background
 
 
 def finished_pixels(
-    photo: Photo, saliency: Floats, finish: Finish, box: Box | None = None
+    photo: Photo, saliency: Floats, finish: Finish, layout: Layout | None = None
 ) -> Pixels:
     """Return grey (h, w) for a map or a mask, RGBA for a transparent cut-out, and else RGB.
 
@@ -25,24 +29,37 @@ def finished_pixels(
         photo: The colours that come back are in its profile.
         saliency: Its (H, W) map.
         finish: A cut-out for a type of file that has no alpha is put on white.
-        box: The part to keep, in place of the one that `finish` would choose for this map.
+        layout: A clip's, in place of the one that `finish` would choose for this map.
     """
-    photo = photo.as_displayed()
-    if box is None:
-        subjects = [subject_box(saliency, finish)] if finish.crop else []
-        box = crop_box(subjects, photo.size, finish)
+    photo, is_still = photo.as_displayed(), layout is None
+    if layout is None:
+        subjects = [subject_extent(saliency, finish)] if finish.crop else []
+        layout = lay_out(subjects, photo.size, finish)
+    box = layout.source
     if finish.format == "map":
-        return to_bytes(saliency[box.slices])
+        return placed(to_bytes(saliency[box.slices]), layout)
     # Only the box is worked on, with as much around it as can affect it.
     wide = box.widened(abs(finish.grow) + round(SURROUND * max(photo.size)) + 8, photo.size)
-    inner, around = box.within(wide), photo.part(*wide.slices)
-    alpha, part = _alpha(saliency[wide.slices], around.alpha, finish), photo.part(*box.slices)
+    around = photo.part(*wide.slices)
+    alpha = _alpha(saliency[wide.slices], around.alpha, finish)
+    shown = alpha[box.within(wide).slices]
     if finish.format == "mask":
-        return alpha[inner.slices]
+        return (placed(shown, layout) > 127) * np.uint8(255)
     if finish.format == "overlay":
-        return _overlay(part, alpha[inner.slices])
-    behind = background(part, alpha[inner.slices], finish, max(photo.size))
-    return cut_out(around, alpha, behind, inner, matte=not (finish.hard_edged or finish.grow))
+        return placed(_overlay(photo.part(*box.slices), shown), layout, fill=255)
+
+    behind, matte = background(photo, shown, finish, layout), not (finish.hard_edged or finish.grow)
+    if behind is not None and not (finish.size or finish.shadow):  # painted with no layer between
+        part = layout.target.slices
+        behind[part] = cut_out(around, alpha, behind[part], box.within(wide), matte=matte)
+        return behind
+    # Clear pixels need no resampling. In a clip, rounding each frame's own box would make it shake.
+    if finish.size and is_still and (visible := nonzero_box(shown)):
+        layout = layout.narrowed(visible.widened(FILTER_REACH, box.size))
+    layer = placed(cut_out(around, alpha, None, layout.source.within(wide), matte=matte), layout)
+    if finish.shadow:
+        add_shadow(layer)
+    return layer if behind is None else laid_over(layer, behind)
 
 
 def _alpha(saliency: Floats, own_alpha: Pixels | None, finish: Finish) -> Pixels:

@@ -1,6 +1,5 @@
 """Where a map's subject lies, and whether it has one."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import cv2
@@ -30,10 +29,23 @@ class Box(NamedTuple):
     def area(self) -> int:
         return max(self.right - self.left, 0) * max(self.bottom - self.top, 0)
 
+    @property
+    def size(self) -> tuple[int, int]:
+        """(height, width), as a photo's is."""
+        return self.bottom - self.top, self.right - self.left
+
+    def moved(self, x: int, y: int) -> Box:
+        return Box(self.left + x, self.top + y, self.right + x, self.bottom + y)
+
+    def scaled(self, down: float, across: float) -> Box:
+        """Return the box in a resized photo. It keeps at least one pixel."""
+        right, bottom = max(round(self.right * across), 1), max(round(self.bottom * down), 1)
+        left, top = round(self.left * across), round(self.top * down)
+        return Box(min(left, right - 1), min(top, bottom - 1), right, bottom)
+
     def within(self, outer: Box) -> Box:
         """Return the box as measured from the corner of `outer`."""
-        x, y = outer.left, outer.top
-        return Box(self.left - x, self.top - y, self.right - x, self.bottom - y)
+        return self.moved(-outer.left, -outer.top)
 
     def widened(self, pixels: int, size: tuple[int, ...]) -> Box:
         """Return the box with room on each side, as far as a photo of (height, width) goes."""
@@ -72,16 +84,10 @@ def subject_box(saliency: Floats, finish: Finish) -> Box | None:
     return Box(near.left + x, near.top + y, near.left + x + width, near.top + y + height)
 
 
-def crop_box(subjects: Iterable[Box | None], size: tuple[int, int], finish: Finish) -> Box:
-    """Return one box for the subjects of a photo or a clip of (height, width), with its margin.
-
-    Where there is no subject, it is the whole photo.
-    """
-    if not (found := [box for box in subjects if box]):
-        return Box(0, 0, size[1], size[0])
-    box = _around(found).widened(max(finish.grow, 0), size)
-    longer = max(box.right - box.left, box.bottom - box.top)
-    return box.widened(round((finish.margin or 0) * longer), size)
+def nonzero_box(alpha: Pixels) -> Box | None:
+    """Return the box of every pixel that shows at all, however faintly."""
+    x, y, width, height = cv2.boundingRect(alpha)
+    return Box(x, y, x + width, y + height) if width else None
 
 
 def _around(boxes: list[Box]) -> Box:

@@ -11,7 +11,8 @@ from ..images.colours import convert
 from ..images.decoding import opened
 from ..images.photos import Photo, read_photo
 from .display import SRGB
-from .reading import Clip, Frame
+from .names import ANIMATION_SUFFIXES
+from .reading import Clip, Frame, read_clip
 
 MILLISECOND = Fraction(1, 1000)
 # Browsers show a frame for 100 ms where the file asks for 10 ms or less.
@@ -34,6 +35,10 @@ class Animation(Clip):
                     Photo(convert(photo.pixels, profile, None), photo.alpha), start, duration
                 )
                 start += duration
+
+
+def read_clip_or_animation(path: Path) -> Clip:
+    return read_animation(path) if path.suffix.lower() in ANIMATION_SUFFIXES else read_clip(path)
 
 
 def read_animation(path: Path) -> Animation:

@@ -6,24 +6,29 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import MDFError
 from ..images.colours import convert
-from ..images.finish import PICTURE_TYPES, Finish
+from ..images.file_types import PICTURE_TYPES
+from ..images.finish import Finish
+from ..images.layout import Layout, lay_out, subject_extent
 from ..images.metadata import Metadata
 from ..images.outputs import encode
 from ..images.photos import Photo, resize
 from ..images.pictures import finished_pixels
-from ..images.subject import Box, crop_box, nothing_found, subject_box
+from ..images.subject import nothing_found
 from ..support.arrays import Floats, to_bytes
-from .animations import read_animation
-from .names import ANIMATION_SUFFIXES, clip_suffix, frame_name
+from .animations import read_clip_or_animation
+from .background_clips import BackgroundClip, looped
+from .names import clip_suffix, frame_name
 from .prefetch import prefetch
-from .reading import Clip, Frame, read_clip
+from .reading import Clip, Frame
 from .writing import Picture, write_video
 
 type PredictFrames = Callable[[Iterable[Photo]], Iterator[Floats]]
@@ -43,10 +48,12 @@ def write_clip(
     `on_frame` gets the frames done and about how many there are. Decoding, predicting and
     encoding each have a thread.
     """
-    read = read_animation if path.suffix.lower() in ANIMATION_SUFFIXES else read_clip
-    clip, found = read(path), False
+    clip, found = read_clip_or_animation(path), False
     file_type = finish.type or clip_suffix(None, finish.transparent).removeprefix(".")
     finish = replace(finish, type=file_type)
+    if file_type == "mp4" and finish.size and any(side % 2 for side in finish.size):
+        width, height = finish.size
+        raise MDFError(f"{path}: an mp4 needs even sides, not {width}x{height}; webm takes any")
 
     def with_progress(mapped: Iterable[FrameWithMap]) -> Iterator[FrameWithMap]:
         nonlocal found
@@ -56,23 +63,30 @@ def write_clip(
             if on_frame:
                 on_frame(done, max(done, clip.count))
 
+    layout: Layout | None = None
+    behind: BackgroundClip | None = None
+
+    def picture(frame: Frame, saliency: Floats) -> Picture:
+        own = replace(finish, background=behind.at(frame)) if behind else finish
+        pixels = finished_pixels(frame.photo, saliency, own, layout)
+        return Picture(pixels, frame.start, frame.duration, frame.photo.profile)
+
     with ExitStack() as stack:
         frames = stack.enter_context(prefetch(clip.frames()))
         mapped = with_progress(stack.enter_context(prefetch(_with_maps(predict_frames, frames))))
-        box = None
         if finish.crop:
-            # The box needs every map, so they wait on disk while it is found.
+            # The layout needs every map, so they wait on disk while it is found.
             spool = stack.enter_context(tempfile.TemporaryFile(dir=output.parent))
-            box = _spool_maps(mapped, spool, finish)
+            layout = _spool_maps(mapped, spool, finish)
             mapped = _with_spooled_maps(stack.enter_context(prefetch(clip.frames())), spool)
-        pictures = (
-            Picture(finished_pixels(photo, saliency, finish, box), start, duration, photo.profile)
-            for (photo, start, duration), saliency in mapped
-        )
+        if finish.clip:
+            loop = looped(read_clip_or_animation(finish.clip))
+            behind = BackgroundClip(stack.enter_context(prefetch(loop)), clip.time_base)
+        pictures = starmap(picture, mapped)
         if file_type in PICTURE_TYPES:
-            _write_frames(output, file_type, pictures, clip)
+            _write_frames(output, file_type, pictures, clip, finish.quality)
         else:
-            write_video(output, file_type, pictures, clip)
+            write_video(output, file_type, pictures, clip, finish.quality)
     return found
 
 
@@ -114,27 +128,15 @@ def _letterboxed(values: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
     return boxed
 
 
-def _spool_maps(mapped: Iterable[FrameWithMap], spool: IO[bytes], finish: Finish) -> Box:
-    """Store the maps, and return the one box that holds the subject in all of them."""
+def _spool_maps(mapped: Iterable[FrameWithMap], spool: IO[bytes], finish: Finish) -> Layout:
+    """Store the maps, and return the one layout that holds the subject in all of them."""
     subjects = set()
     for _, saliency in mapped:
-        subjects.add(subject_box(saliency, finish))
+        subjects.add(subject_extent(saliency, finish))
         packed = zlib.compress(to_bytes(saliency).data, 1)
         spool.write(len(packed).to_bytes(4) + packed)
     height, width = saliency.shape
-    box = crop_box(subjects, (height, width), finish)
-    if finish.type in PICTURE_TYPES:
-        return box
-    left, right = _even_span(box.left, box.right, width)
-    top, bottom = _even_span(box.top, box.bottom, height)
-    return Box(left, top, right, bottom)
-
-
-def _even_span(start: int, end: int, limit: int) -> tuple[int, int]:
-    """Widen an odd span by a pixel where there is room, as many players need even sides."""
-    if (end - start) % 2 == 0:
-        return start, end
-    return (start, end + 1) if end < limit else (max(start - 1, 0), end)
+    return lay_out(subjects, (height, width), finish, even=finish.type not in PICTURE_TYPES)
 
 
 def _with_spooled_maps(frames: Iterable[Frame], spool: IO[bytes]) -> Iterator[FrameWithMap]:
@@ -146,12 +148,14 @@ def _with_spooled_maps(frames: Iterable[Frame], spool: IO[bytes]) -> Iterator[Fr
         yield _conformed(frame, first), levels.reshape(first.size) / np.float32(255)
 
 
-def _write_frames(folder: Path, file_type: str, pictures: Iterable[Picture], clip: Clip) -> None:
+def _write_frames(
+    folder: Path, file_type: str, pictures: Iterable[Picture], clip: Clip, quality: int | None
+) -> None:
     tags = clip.credits
     metadata = Metadata(
         author=tags.get("artist", tags.get("author", "")), copyright=tags.get("copyright", "")
     )
     folder.mkdir()
     for number, picture in enumerate(pictures, 1):
-        content = encode(picture.pixels, file_type, picture.profile, metadata)
+        content = encode(picture.pixels, file_type, picture.profile, metadata, quality)
         (folder / frame_name(number, file_type)).write_bytes(content)

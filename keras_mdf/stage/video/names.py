@@ -11,7 +11,7 @@ from typing import IO
 
 from ..errors import MDFError
 from ..images.decoding import is_animation, opened
-from ..images.finish import CLIP_TYPES
+from ..images.file_types import CLIP_TYPES
 from ..support.listing import is_hidden
 
 SUFFIXES = frozenset(

@@ -17,6 +17,7 @@ from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from ..errors import MDFError
+from ..images.finish import DEFAULT_QUALITY
 from ..support.arrays import Pixels
 from ..support.parallel import cores
 from .display import COLOUR_TAGS
@@ -24,13 +25,20 @@ from .reading import Clip
 from .sound import Sound
 
 INTERPOLATION = Interpolation.BICUBIC | Interpolation.ACCURATE_RND
-VP9_OPTIONS = {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "8", "row-mt": "1"}
-PRORES_OPTIONS = {"profile": "4444", "flags": "+qscale", "global_quality": "472"}
+VP9_OPTIONS = {"b": "0", "deadline": "realtime", "cpu-used": "8", "row-mt": "1"}
 # For each type of file: the codec, the pixel format after "yuv" or "yuva", and the codec's options.
 ENCODERS = {
-    "mp4": ("libx264", "420p", {"crf": "18", "preset": "superfast", "bf": "0"}),
+    "mp4": ("libx264", "420p", {"preset": "superfast", "bf": "0"}),
     "webm": ("libvpx-vp9", "420p", VP9_OPTIONS),
-    "mov": ("prores_ks", "444p10le", PRORES_OPTIONS),
+    "mov": ("prores_ks", "444p10le", {"profile": "4444", "flags": "+qscale"}),
+}
+QUALITIES = (1, DEFAULT_QUALITY, 100)
+# The codec's option that sets its quality, and its values at `QUALITIES`. FFmpeg counts ProRes's
+# quantiser in 118ths.
+QUANTISERS = {
+    "mp4": ("crf", (45, 18, 10)),
+    "webm": ("crf", (63, 20, 8)),
+    "mov": ("global_quality", (32 * 118, 4 * 118, 118)),
 }
 
 
@@ -43,12 +51,14 @@ class Picture(NamedTuple):
     """The ICC profile of `pixels`, for picture files. A video has the clip's colour tags."""
 
 
-def write_video(path: Path, file_type: str, pictures: Iterable[Picture], clip: Clip) -> None:
+def write_video(
+    path: Path, file_type: str, pictures: Iterable[Picture], clip: Clip, quality: int | None = None
+) -> None:
     """Encode pictures of one size as mp4, webm or mov."""
     if file_type == "mp4":
         pictures = map(_with_even_sides, pictures)
     try:
-        _encode(path, file_type, iter(pictures), clip)
+        _encode(path, file_type, iter(pictures), clip, quality or DEFAULT_QUALITY)
     except OSError:  # such as a full disk, which the caller reports as a fault of the output
         raise
     except av.FFmpegError as error:
@@ -66,13 +76,16 @@ def _with_even_sides(picture: Picture) -> Picture:
     return picture._replace(pixels=np.asarray(pixels, np.uint8))
 
 
-def _encode(path: Path, file_type: str, pictures: Iterator[Picture], clip: Clip) -> None:
+def _encode(
+    path: Path, file_type: str, pictures: Iterator[Picture], clip: Clip, quality: int
+) -> None:
     first = next(pictures)
     # With its index in front, a file plays while it downloads.
     options = {} if file_type == "webm" else {"movflags": "+faststart"}
     with av.open(os.path.abspath(path), "w", file_type, container_options=options) as output:
         output.metadata.update(clip.credits)
-        stream, converter = _add_stream(output, file_type, first.pixels, clip), VideoReformatter()
+        stream = _add_stream(output, file_type, first.pixels, clip, quality)
+        converter = VideoReformatter()
         with closing(Sound(clip, output, file_type)) as sound:
             for picture in chain([first], pictures):
                 output.mux(stream.encode(_frame(picture, stream, converter)))
@@ -82,15 +95,16 @@ def _encode(path: Path, file_type: str, pictures: Iterator[Picture], clip: Clip)
 
 
 def _add_stream(
-    output: OutputContainer, file_type: str, pixels: Pixels, clip: Clip
+    output: OutputContainer, file_type: str, pixels: Pixels, clip: Clip, quality: int
 ) -> av.VideoStream:
     height, width = pixels.shape[:2]
     codec, pixel_format, options = ENCODERS[file_type]
+    quantiser, values = QUANTISERS[file_type]
     has_alpha = pixels.shape[2:] == (4,) and file_type != "mp4"
     stream = output.add_stream(
         codec,
         clip.rate,
-        dict(options),
+        options | {quantiser: str(round(np.interp(quality, QUALITIES, values)))},
         width=width,
         height=height,
         pix_fmt=("yuva" if has_alpha else "yuv") + pixel_format,

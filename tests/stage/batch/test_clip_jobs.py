@@ -108,3 +108,25 @@ def test_a_damaged_clip_gets_one_line_and_leaves_no_file(file_type):
     status, lines = predict("clip.mp4", out="out", type=file_type)
     assert (status, len(lines), contents("out")) == (1, 1, {})
     assert lines[0].startswith("Error: clip.mp4: ")
+
+
+def test_a_changed_background_clip_is_not_skipped():
+    def skips(count):
+        write("beach.mp4", scenes(count))
+        return "skipped" in predict("clip.mp4", out="out", background="beach.mp4", skip=True)[1][0]
+
+    assert [skips(2), skips(2), skips(3)] == [False, True, False]
+
+
+def test_a_background_clip_is_refused_at_once_if_it_cannot_be_used():
+    save(Path("cat.png"), PHOTO)
+    with pytest.raises(MDFError, match=r"clip\.mp4: .* only behind a clip, and cat\.png is a"):
+        predict("cat.png", out="out", background="clip.mp4")
+    Path("beach.mp4").write_bytes(b"not a clip")
+    with pytest.raises(MDFError, match=r"beach\.mp4: damaged"):
+        predict("clip.mp4", out="out", background="beach.mp4")
+    with pytest.raises(MDFError, match="overwrite an input"):
+        predict(
+            "clip.mp4", out=write("beach.mp4", scenes()), background="beach.mp4", overwrite=True
+        )
+    assert not os.path.exists("out")

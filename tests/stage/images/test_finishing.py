@@ -18,7 +18,7 @@ from keras_mdf.stage.images.metadata import XMP, Metadata
 from keras_mdf.stage.images.outputs import render
 from keras_mdf.stage.images.photos import Photo, read_photo
 from keras_mdf.stage.images.pictures import finished_pixels
-from keras_mdf.stage.images.subject import Box, crop_box, nothing_found, subject_box
+from keras_mdf.stage.images.subject import nothing_found, subject_box
 from keras_mdf.stage.predictor import Prediction, Predictor
 from tests.makers import encoded, save, swapped_primaries
 
@@ -62,6 +62,8 @@ def written(source, **options):
         ({"background": "white"}, "cutout"),
         ({"margin": 0}, "cutout"),
         ({"crop": True, "grow": 2}, "cutout"),
+        ({"size": "20x10"}, "cutout"),
+        ({"shadow": True}, "cutout"),
         ({"threshold": 0.3}, "mask"),
         ({"grow": -1}, "mask"),
         ({"format": "map", "crop": True}, "map"),
@@ -89,6 +91,17 @@ def test_each_way_to_write_a_colour(text):
         ({"margin": 20}, "margin is a share"),
         ({"margin": float("nan")}, "margin is a share"),
         ({"grow": 1.5}, "whole pixels"),
+        ({"size": "2000"}, "such as 2000x2000, not '2000'"),
+        ({"size": "0x10"}, "a width and a height"),
+        ({"size": (10.5, 10)}, "a width and a height"),
+        ({"size": 2000}, "a width and a height"),
+        ({"size": "20000x20000"}, "over the limit of 250 megapixels"),
+        ({"size": (1, 1_000_001)}, "1,000,000 pixels a side"),
+        ({"size": "17000x10", "type": "webp"}, "16,383 pixels a side"),
+        ({"shadow": True, "format": "mask"}, "only a cutout takes a shadow"),
+        ({"quality": 0}, "1 to 100"),
+        ({"quality": 101}, "1 to 100"),
+        ({"quality": 80.0}, "whole number"),
         ({"type": "gif"}, "png, jpg, webp"),
         ({"format": "matte"}, "map, mask"),
     ],
@@ -188,12 +201,10 @@ def test_a_crop_is_that_part_of_the_whole_picture(output_format):
     whole = finished(format=output_format)
     assert np.array_equal(finished(format=output_format, crop=True), whole[30:70, 50:110])
     assert np.array_equal(finished(format=output_format, margin=0.1), whole[24:76, 44:116])
-    assert np.array_equal(finished(format=output_format, margin=1), whole)
-
-
-def test_one_box_holds_every_frames_subject():
-    boxes = [Box(10, 20, 30, 40), None, Box(40, 10, 50, 30)]
-    assert crop_box(boxes, SIZE, Finish(margin=0.1)) == (6, 6, 54, 44)
+    padded = finished(format=output_format, margin=1)
+    assert padded.shape[:2] == (160, 180)
+    assert np.array_equal(padded[30:150, 10:170], whole)
+    assert (padded[:30] == (255 if output_format == "overlay" else 0)).all()
 
 
 def test_where_nothing_is_found_the_size_stays():
@@ -236,6 +247,19 @@ def test_a_cutout_is_on_white_as_jpeg_and_transparent_as_webp():
     assert written(PHOTO, format="cutout", type="JPEG")[1].getpixel((0, 0)) == (255, 255, 255)
     alpha = written(PHOTO, format="cutout", type="webp")[1].getchannel("A")
     assert np.array_equal(alpha, 255 * block())
+
+
+@pytest.mark.parametrize("file_type", ["jpg", "webp"])
+@pytest.mark.parametrize("output_format", ["overlay", "map"])
+def test_a_higher_quality_is_closer_and_larger(file_type, output_format):
+    noise = cv2.blur(np.random.default_rng(0).random(SIZE, np.float32), (3, 3))
+    exact = finished(saliency=noise, format=output_format)
+    files = [
+        render(PHOTO, noise, Finish(output_format, type=file_type, quality=q)) for q in (20, 95)
+    ]
+    errors = [np.abs(read_photo(file).pixels - np.atleast_3d(exact).astype(int)) for file in files]
+    assert len(files[0]) < len(files[1])
+    assert errors[0].mean() > errors[1].mean()
 
 
 def test_a_side_too_long_for_the_type_is_refused():

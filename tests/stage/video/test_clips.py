@@ -119,3 +119,72 @@ def test_damage_stops_every_thread(tmp_path):
     with pytest.raises(MDFError, match=r"clip\.mp4: the clip is damaged"):
         finished(clip)
     assert threading.active_count() == threads
+
+
+def test_one_canvas_holds_the_subject_all_through(tmp_path):
+    clip = write(tmp_path / "clip.mkv", scenes(), "ffv1", "bgr0")
+    frames = pictures(finished(clip, size="136x120", background="white"))
+    assert {frame.shape for frame in frames} == {(120, 136, 3)}
+    assert [(frame[60, :, 2] < 128).argmax() for frame in frames] == [0, 8, 16, 24, 32, 40]
+
+
+def test_a_shadow_follows_the_subject(clip):
+    output = finished(clip, shadow=True, background="white", size="400x400", margin=0.1)
+    for number, frame in enumerate(pictures(output)):
+        subject = np.argwhere(frame[..., 0] > frame[..., 2] + 90)
+        shaded = np.flatnonzero(frame[subject[:, 0].max() + 3, :, 0] < 235)
+        assert shaded.mean() == pytest.approx(subject[:, 1].mean(), abs=8), number
+
+
+def test_an_odd_size_is_exact_or_refused(clip):
+    assert pictures(finished(clip, size="51x33", type="webm"))[0].shape == (33, 51, 3)
+    with pytest.raises(MDFError, match=r"clip\.mp4: an mp4 needs even sides, not 51x33"):
+        finished(clip, size="51x33", type="mp4")
+
+
+@pytest.mark.parametrize("file_type", ["mp4", "webm", "mov", "jpg"])
+def test_a_higher_quality_is_closer_to_the_clip(tmp_path, file_type):
+    frames = [np.vstack([scene, texture(0, (48, 96)) // (4, 1, 1)]) for scene in scenes(3)]
+    clip = write(tmp_path / "clip.mkv", list(np.uint8(frames)), "ffv1", "bgr0")
+    errors = []
+    for quality in (1, 60, 100):
+        output = tmp_path / f"{quality}.{file_type}"
+        finish = Finish("overlay", type=file_type, quality=quality)
+        write_clip(lambda photos: (np.zeros(p.size, "f4") for p in photos), clip, output, finish)
+        first = pictures(output / "000001.jpg" if file_type == "jpg" else output)[0]
+        errors.append(np.abs(first - frames[0]).mean())
+    assert errors[0] > errors[1] > errors[2]
+
+
+def greys(count):
+    return [np.full((20, 20, 3), 20 * number, np.uint8) for number in range(count)]
+
+
+def greys_behind(clip, background, **options):
+    frames = pictures(finished(clip, background=background, **options))
+    np.testing.assert_allclose([frame[20, 25] for frame in frames], [RED] * 6, atol=8)
+    return [round(frame[-1, -1, 1] / 20) for frame in frames]
+
+
+@pytest.mark.parametrize(
+    ("count", "step", "shown"),
+    [
+        (1, 24, [0, 0, 0, 0, 0, 0]),
+        (4, 24, [0, 1, 2, 3, 0, 1]),
+        (12, 24, [0, 1, 2, 3, 4, 5]),
+        (4, 48, [0, 0, 1, 1, 2, 2]),
+        (12, 12, [0, 2, 4, 6, 8, 10]),
+    ],
+)
+def test_a_background_clip_plays_at_its_own_speed_looped_or_cut(clip, count, step, shown):
+    ticks = [step * number for number in range(count)]
+    assert (
+        greys_behind(clip, write(clip.with_name("beach.mp4"), greys(count), ticks=ticks)) == shown
+    )
+    assert heard(clip.with_name("out.mp4"))[2] == heard(clip)[2]
+
+
+def test_an_animation_goes_behind_a_clip_on_a_canvas(clip):
+    first, *rest = map(Image.fromarray, greys(3))
+    first.save(beach := clip.with_name("beach.gif"), append_images=rest, duration=40)
+    assert greys_behind(clip, beach, size="50x40", margin=0.2) == [0, 1, 2, 0, 1, 2]
