@@ -42,7 +42,7 @@ class Schedule:
     """With 0 of either, that part of the starting model stays as it is."""
     batch_size: int = 4
     """Whole photos in each step."""
-    composites: float = 0.2
+    composites: float = 0.25
     """The share of whole photos whose object is put on another background, or left out."""
 
     def __post_init__(self) -> None:
@@ -98,11 +98,14 @@ _FAST = Settings(
     outline=True,
     refiner_widths=(16, 32, 64, 96),
     second_look="large",
-    settle=True,
+    matting=True,
+    outline_widths=(16, 32, 48, 64),
+    box_input=True,
 )
+_ACCURATE = replace(_FAST, detail=28, second_look="always", outline_widths=(32, 48, 64, 96))
 PRESETS: dict[str, Preset] = {
     "fast": Preset(_FAST, Schedule()),
-    "accurate": Preset(replace(_FAST, detail=28, second_look="always"), Schedule()),
+    "accurate": Preset(_ACCURATE, Schedule()),
     "paper": _PAPER,
     # Gentler, as it also trains fc6 and fc7, which start from ImageNet's weights.
     "mosaic": Preset(_MOSAIC, replace(_PAPER.schedule, learning_rate=1e-4)),

@@ -15,25 +15,28 @@ class UNet(keras.Model):
     Each convolution is named for the divisor of the size that it works at.
     """
 
-    def __init__(self, widths: Sequence[int], **kwargs: Any) -> None:
+    def __init__(self, widths: Sequence[int], inputs: int = 4, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        channels = {1: 4} | {2**level: width for level, width in enumerate(widths, start=1)}
+        channels = {1: inputs} | {2**level: width for level, width in enumerate(widths, start=1)}
         self.scales = tuple(channels)[1:]
         self.convolutions: dict[str, keras.layers.Conv2D] = {}
         for scale in self.scales:
             side = {2: 4, 16: 2}.get(scale, 3)
-            self._add(f"down{scale}", channels[scale // 2], channels[scale], side, stride=2)
+            self.add_convolution(
+                f"down{scale}", channels[scale // 2], channels[scale], side, stride=2
+            )
         for scale in reversed(self.scales[1:]):
-            self._add(f"mix{scale}a", channels[scale], channels[scale], 3)
-            self._add(f"mix{scale}b", channels[scale], channels[scale], 3, start="zeros")
-            self._add(f"up{scale}", channels[scale], 4 * channels[scale // 2], 1)
-        self._add("mix2", channels[2], channels[2], 3)
-        self._add("up2", channels[2], 4, 3, start="zeros")  # so that it starts by changing nothing
+            self.add_convolution(f"mix{scale}a", channels[scale], channels[scale], 3)
+            self.add_convolution(f"mix{scale}b", channels[scale], channels[scale], 3, start="zeros")
+            self.add_convolution(f"up{scale}", channels[scale], 4 * channels[scale // 2], 1)
+        self.add_convolution("mix2", channels[2], channels[2], 3)
+        self.add_convolution(
+            "up2", channels[2], 4, 3, start="zeros"
+        )  # so that it starts by changing nothing
 
-    def residual(self, photo: Tensor, coarse: Tensor, hints: Tensor | None = None) -> Tensor:
-        """Return (N, H, W) changes to a map from -1 to 1. `hints` join at the smallest size."""
+    def features(self, photo: Tensor, coarse: Tensor, hints: Tensor | None = None) -> Tensor:
+        """Return features at half size, for a map from -1 to 1. `hints` join at the smallest."""
         layers = self.convolutions
-        photo = ops.cast(photo, "float32") / 64 - 2
         maps = {1: ops.concatenate([photo, coarse[..., None]], axis=-1)}
         for scale in self.scales:
             maps[scale] = ops.relu(layers[f"down{scale}"](maps[scale // 2]))
@@ -42,12 +45,15 @@ class UNet(keras.Model):
             mixed += ops.cast(hints, mixed.dtype)
         for scale in reversed(self.scales[1:]):
             branch = layers[f"mix{scale}b"](ops.relu(layers[f"mix{scale}a"](mixed)))
-            larger = _shuffle_up(layers[f"up{scale}"](ops.relu(mixed + branch)))
+            larger = shuffle_up(layers[f"up{scale}"](ops.relu(mixed + branch)))
             mixed = ops.relu(larger + maps[scale // 2])
-        change = _shuffle_up(layers["up2"](ops.relu(layers["mix2"](mixed))))
-        return ops.cast(ops.squeeze(change, 3), "float32")
+        return ops.relu(layers["mix2"](mixed))
 
-    def _add(
+    def residual(self, features: Tensor) -> Tensor:
+        """Return the (N, H, W) changes to the map."""
+        return ops.cast(ops.squeeze(shuffle_up(self.convolutions["up2"](features)), 3), "float32")
+
+    def add_convolution(
         self,
         name: str,
         inputs: int,
@@ -63,7 +69,12 @@ class UNet(keras.Model):
         self.convolutions[name] = layer
 
 
-def _shuffle_up(maps: Tensor) -> Tensor:
+def scaled(colours: Tensor) -> Tensor:
+    """Bring values of 0 to 255 to the range that the network takes."""
+    return ops.cast(colours, "float32") / 64 - 2
+
+
+def shuffle_up(maps: Tensor) -> Tensor:
     """Trade four channels for a doubling of each side."""
     count, height, width, channels = ops.shape(maps)
     pairs = ops.reshape(maps, (count, height, width, 2, channels // 2))

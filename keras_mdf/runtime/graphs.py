@@ -12,9 +12,9 @@ from ..network.backbones.base import Layout, Tensor
 from ..network.dense.grid import coarse_logits
 from ..network.dense.model import as_maps
 from ..network.regions.model import MDF
-from ..stage.dense.outline import TILE
-from ..stage.images.photos import resize
-from ..stage.predictor import Runner
+from ..stage.dense.outline import TILE, Tile, colours_around, colours_in
+from ..stage.images.photos import Photo, resize
+from ..stage.predictor import Graph, Runner
 from ..stage.regions.segmentation import segment
 from ..stage.regions.views import distinct_rows, graph_inputs, spread_scores
 from ..stage.runners.onnx_runner import STANDALONE
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 PHOTO: Layout = ("uint8", ("height", "width", 3))
 MAP: Layout = ("float32", ("height", "width"))
+BOX: Layout = ("float32", (4,))
+COLOURS: Layout = ("uint8", ("rows", "columns", 6))
 SAMPLE_CROPS = 10  # regions of a sample, where each costs passes of the backbone
 
 type Named = dict[str, Tensor]
@@ -44,7 +46,8 @@ class Declaration:
 
 
 def _sketch(model: MDF, inputs: Named) -> Named:
-    cells, logits = coarse_logits(model, inputs["photo"][None])
+    boxes = inputs["box"][None] if model.settings.box_input else None
+    cells, logits = coarse_logits(model, inputs["photo"][None], boxes)
     return {"map": as_maps(logits[0]), "cells": cells[0]}
 
 
@@ -54,6 +57,12 @@ def _unbatched(network: keras.Model, inputs: Named) -> Named:
 
 def _photo_sample(settings: Settings, photo: Pixels, earlier: Tensors) -> Tensors:
     return {"photo": resize(photo, working_size(len(photo), photo.shape[1], settings.detail))}
+
+
+def _sketch_sample(settings: Settings, photo: Pixels, earlier: Tensors) -> Tensors:
+    # Tall photos get a box, so that a conversion is checked with one and without.
+    box = np.array([0.1, 0.1, 0.9, 0.9], np.float32) * (len(photo) > 1.5 * photo.shape[1])
+    return _photo_sample(settings, photo, earlier) | ({"box": box} if settings.box_input else {})
 
 
 def _regions_sample(settings: Settings, photo: Pixels, earlier: Tensors) -> Tensors:
@@ -75,11 +84,22 @@ def _refine_sample(settings: Settings, photo: Pixels, earlier: Tensors) -> Tenso
 def _strip_sample(settings: Settings, photo: Pixels, earlier: Tensors) -> Tensors:
     pixels = _photo_sample(settings, photo, earlier)["photo"]
     middle = slice((len(pixels) - TILE) // 2, (len(pixels) + TILE) // 2)
-    return {"photo": pixels[middle], "coarse": earlier["map"][middle]}
+    strip = {"photo": pixels[middle], "coarse": earlier["map"][middle]}
+    if not settings.matting:
+        return strip
+    colours = colours_around(earlier["map"], Photo(pixels))
+    return strip | {
+        "colours": colours_in(colours, pixels.shape, Tile(middle.start, 0, pixels.shape[1]))
+    }
 
 
 GRAPHS = {
-    "sketch": Declaration(_sketch, lambda _: {"photo": PHOTO}, ("map", "cells"), _photo_sample),
+    "sketch": Declaration(
+        _sketch,
+        lambda model: {"photo": PHOTO} | ({"box": BOX} if model.settings.box_input else {}),
+        ("map", "cells"),
+        _sketch_sample,
+    ),
     "score": Declaration(
         MDF.score,
         lambda model: {"photo": PHOTO, **model.method.region_layouts},
@@ -99,7 +119,10 @@ GRAPHS = {
     ),
     "outline": Declaration(
         lambda model, inputs: _unbatched(model.outliner, inputs),
-        lambda _: {"photo": PHOTO, "coarse": MAP},
+        lambda model: (
+            {"photo": PHOTO, "coarse": MAP}
+            | ({"colours": COLOURS} if model.settings.matting else {})
+        ),
         ("map",),
         _strip_sample,
         runs_backbone=False,
@@ -135,11 +158,22 @@ def graph_function(model: MDF, name: str) -> GraphFunction:
 def keras_runner(model: MDF) -> Runner:
     """Return a runner on Keras' own backend, which uses a GPU where there is one."""
     if keras.backend.backend() != "tensorflow":
-        return {name: partial(_eagerly, model, name) for name in model.settings.graphs}
+        return {name: _on_jax(model, name) for name in model.settings.graphs}
     xla = model.settings.method.one_pass and onednn.is_slow_on_single_photos()
     return {name: graph_function(model, name).on_arrays(xla) for name in model.settings.graphs}
 
 
-def _eagerly(model: MDF, name: str, inputs: Tensors) -> Tensors:
-    tensors = keras.tree.map_structure(keras.ops.convert_to_tensor, inputs)
-    return keras.tree.map_structure(np.array, GRAPHS[name].function(model, tensors))
+def _on_jax(model: MDF, name: str) -> Graph:
+    import jax
+
+    @jax.jit  # the weights are arguments, as it is slow to compile large constants
+    def compiled(values: list[Tensor], inputs: Named) -> Named:
+        with keras.StatelessScope(list(zip(weights, values, strict=True))):
+            return GRAPHS[name].function(model, inputs)
+
+    def run(inputs: Tensors) -> Tensors:
+        outputs = compiled([weight.value for weight in weights], inputs)
+        return {key: np.array(output) for key, output in outputs.items()}
+
+    weights = model.weights
+    return run

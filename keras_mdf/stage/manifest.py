@@ -14,7 +14,7 @@ from .regions.predictor import RegionPredictor
 from .settings import Settings
 from .support.files import verify, write_bytes
 
-FORMAT_VERSION = 3  # earlier formats lack some settings, whose defaults are what they meant
+FORMAT_VERSION = 4  # earlier formats lack some settings, whose defaults are what they meant
 MANIFEST_FILE = "manifest.json"
 
 Kind = Literal["model", "onnx", "savedmodel", "standalone-onnx", "standalone-savedmodel"]

@@ -41,10 +41,14 @@ class Predictor(ABC):
 
     def predict_box(self, photo: Photo, box: Box) -> Prediction:
         """Map the one object that `box` fits."""
-        crop, coarse = map_box(photo, box, self.coarse_map)
+        crop, coarse = self.map_box(photo, box)
         saliency = np.zeros(photo.size, np.float32)
         saliency[crop.slices] = self.refine(coarse, photo.part(*crop.slices))
         return Prediction(saliency, confidence_of(coarse))
+
+    def map_box(self, photo: Photo, box: Box) -> tuple[Box, Floats]:
+        """Return a crop around the box, and the coarse map of that crop."""
+        return map_box(photo, box, self.coarse_map)
 
     def assess(self, photo: PhotoSource, box: Boxes = None) -> Prediction:
         """Return what `predict` does for one photo, and the confidence in it.

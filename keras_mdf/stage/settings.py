@@ -77,10 +77,19 @@ class Settings:
     """On which photos a grid model maps a small subject again, from a crop around it."""
     settle: bool = False
     """Whether the outline pass first decides each uncertain area as a whole."""
+    matting: bool = False
+    """Whether the outline pass is the matting pass, which gives soft alpha, or draws hard edges."""
+    outline_widths: tuple[int, ...] = (16, 32, 48)
+    """The outline pass's channels, from half the photo's size down."""
+    box_input: bool = False
+    """Whether the backbone is told a user's box. If not, the photo is blurred around it."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "refiner_widths", tuple(self.refiner_widths))  # JSON has lists
-        object.__setattr__(self, "settle", self.settle and self.outline)  # it is part of that pass
+        for name in ("refiner_widths", "outline_widths"):  # JSON has lists
+            object.__setattr__(self, name, tuple(getattr(self, name)))
+        for name in ("settle", "matting"):  # they are parts of the outline pass
+            object.__setattr__(self, name, getattr(self, name) and self.outline)
+        object.__setattr__(self, "box_input", self.box_input and self.on_grid and self.adapt)
         for field in fields(self):
             choices, value = get_args(field.type), getattr(self, field.name)
             if get_origin(field.type) is Literal and value not in choices:

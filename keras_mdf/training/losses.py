@@ -1,4 +1,4 @@
-"""The loss on whole maps."""
+"""The losses on whole maps."""
 
 from keras import ops
 
@@ -26,10 +26,17 @@ def map_loss(targets: Tensor, logits: Tensor, edge_reach: int = 0) -> Tensor:
     def total(values: Tensor) -> Tensor:
         return ops.sum(values * weights, axis=(1, 2))
 
-    maps, cell = (
-        ops.sigmoid(logits),
-        float(CELL**2),
-    )  # smoothing, which keeps IoU defined on an empty mask
+    maps = ops.sigmoid(logits)
+    cell = float(CELL**2)  # smoothing, which keeps IoU defined on an empty mask
     entropy = total(ops.softplus(logits) - masks * logits) / (total(1.0) + 1)
-    shared = total(maps * masks)
+    shared = total(ops.minimum(maps, masks))  # a product would pull soft alpha to 0 or 1
     return entropy + 1 - (shared + cell) / (total(maps + masks) - shared + cell)
+
+
+def gradient_loss(targets: Tensor, logits: Tensor) -> Tensor:
+    """Return the mean error in the steps between neighbours. It tells strands from their blur."""
+    targets = ops.cast(targets, "float32")
+    errors, counts = ops.sigmoid(logits) - targets / 255, ops.cast(targets >= 0, "float32")
+    down = ops.abs(errors[:, 1:] - errors[:, :-1]) * counts[:, 1:] * counts[:, :-1]
+    across = ops.abs(errors[:, :, 1:] - errors[:, :, :-1]) * counts[:, :, 1:] * counts[:, :, :-1]
+    return ops.mean(down, axis=(1, 2)) + ops.mean(across, axis=(1, 2))

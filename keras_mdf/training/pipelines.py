@@ -18,7 +18,8 @@ def epoch_of(generate: Callable[[], Iterator[Any]], steps: int, example: Any) ->
     import tensorflow as tf
 
     def spec(array: Any) -> tf.TensorSpec:
-        return tf.TensorSpec((len(array), None, None, *array.shape[3:]), array.dtype)
+        images = (len(array), None, None, *array.shape[3:])
+        return tf.TensorSpec(images if array.ndim > 2 else array.shape, array.dtype)
 
     signature = keras.tree.map_structure(spec, example)
     return Epoch(

@@ -79,6 +79,12 @@ def _fine_tuning(start: Path, preset: str | None, weights: Any, given: dict[str,
     alike = [name for name in PRESETS if PRESETS[name].settings.features == settings.features]
     like = preset if preset in alike else alike[0]
     fixed = {name: getattr(settings, name) for name in (*FIXED_BY_WEIGHTS, "refiner_widths")}
+    matting = (PRESETS[like] if PRESETS[like].settings.outline else PRESETS["fast"]).settings
+    for name in ("matting", "outline_widths"):
+        if settings.outline:
+            fixed[name] = getattr(settings, name)
+        else:  # a pass that is added now is the preset's
+            given.setdefault(name, getattr(matting, name))
     wanted = given | {"preset": preset or like, "weights": weights}
     for name, value in (fixed | {"preset": like, "weights": None}).items():
         if wanted.get(name, value) != value:

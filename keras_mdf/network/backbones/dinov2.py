@@ -66,15 +66,18 @@ class DINOv2(Backbone):
         last = self.tokens(images, PATCH)[-1]
         return ops.concatenate([last[:, 0], ops.mean(last[:, 1:], axis=1)], axis=-1)
 
-    def feature_map(self, images: Tensor) -> tuple[Tensor, Tensor]:
+    def feature_map(self, images: Tensor, prompt: Tensor | None = None) -> tuple[Tensor, Tensor]:
         count, height, width, _ = ops.shape(images)
-        taps = self.tokens(images, CELL)
+        taps = self.tokens(images, CELL, prompt)
         patches = ops.concatenate(taps, axis=-1)[:, 1:]
         grid = (count, height // CELL, width // CELL, self.map_width)
         return ops.reshape(patches, grid), taps[-1][:, 0]
 
-    def tokens(self, images: Tensor, side: int) -> list[Tensor]:
-        """Return the tapped blocks' normalised tokens, class token first. `side` is a patch's."""
+    def tokens(self, images: Tensor, side: int, prompt: Tensor | None = None) -> list[Tensor]:
+        """Return the tapped blocks' normalised tokens, class token first. `side` is a patch's.
+
+        A `prompt`, (N, patches, width), is added to the patches' tokens after the frozen blocks.
+        """
         # Tokens stay a plain matrix: that halves the graph, and lets each bias fuse.
         count, taps = ops.shape(images)[0], []
         tokens = ops.reshape(self._embed(images, side), (-1, self.width))
@@ -82,6 +85,8 @@ class DINOv2(Backbone):
         for number, block in enumerate(self._dense_layers(), start=1):
             tokens += self._attend(normalised, block, count)
             tokens += self._feed_forward(tokens, block)
+            if number == FROZEN_BLOCKS and prompt is not None:
+                tokens += ops.reshape(ops.pad(prompt, ((0, 0), (1, 0), (0, 0))), (-1, self.width))
             normalised = normalise(tokens)
             if number in self.taps:
                 taps.append(ops.reshape(normalised, (count, -1, self.width)))

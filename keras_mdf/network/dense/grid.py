@@ -1,5 +1,7 @@
 """The head with each grid cell as a region, and the refiner after it: photos to coarse maps."""
 
+from typing import Any
+
 from keras import ops
 
 from ...stage.settings import CELL
@@ -19,9 +21,17 @@ from ..resampling import overlaps, positions, resample, resize_maps
 REACH = 2  # of a cell's neighbourhood, in cells to each side
 
 
-def coarse_logits(model: MDF, photos: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the cells' scores and the refined logits of (N, H, W, 3) working-size photos."""
-    features, summary = model.backbone.feature_map(model.backbone.prepare(photos))
+def coarse_logits(model: MDF, photos: Tensor, boxes: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """Return the cells' scores and the refined logits of (N, H, W, 3) working-size photos.
+
+    `boxes` are as `BoxEncoder` takes them.
+    """
+    backbone: Any = model.backbone  # only a transformer scores a grid
+    _, height, width, _ = ops.shape(photos)
+    prompt = None
+    if boxes is not None:
+        prompt = model.box_encoder.encode(boxes, height // CELL, width // CELL)
+    features, summary = backbone.feature_map(backbone.prepare(photos), prompt)
     cells = score_cells(model, features, summary)
     inputs = {"photo": photos, "coarse": paint_cells(cells), "features": features}
     return cells, model.refiner(inputs)

@@ -76,8 +76,7 @@ class PhotoModel(MDF):
 
     def _full_size(self, coarse: Tensor, photos: Tensor, training: bool) -> Tensor:
         if self.settings.outline:
-            settle = self.settings.settle and not training
-            coarse = redraw_outlines(coarse, photos, self.outliner, settle, one_pass=training)
+            coarse = redraw_outlines(coarse, photos, self.outliner, self.settings, training)
         return ops.clip(bilinear(coarse, *ops.shape(photos)[1:3]), 0.0, 1.0)
 
 

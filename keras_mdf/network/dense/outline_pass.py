@@ -5,16 +5,19 @@ import math
 from keras import ops
 
 from ...stage.dense import outline as stage
+from ...stage.dense.local_colours import CELL, SPACING, local_colours
+from ...stage.settings import Settings
 from ..backbones.base import Tensor
-from ..outline import STRIDE, Outliner
-from ..resampling import bilinear, box_blur, positions, resample, resize, resize_maps
+from ..outline import Outliner
+from ..resampling import bilinear, box_blur, overlaps, positions, resample, resize, resize_maps
 from .sizes import integers, math_for, size_of
 
+BLOCK = 8  # pixels; the pass is faded out block by block
 MAX_PIXELS = 4e6  # no pass runs on a larger copy of the photo, which bounds time and memory
 
 
 def redraw_outlines(
-    coarse: Tensor, photos: Tensor, outliner: Outliner, settle: bool, one_pass: bool
+    coarse: Tensor, photos: Tensor, outliner: Outliner, settings: Settings, one_pass: bool
 ) -> Tensor:
     """Return (N, h, w) maps that are redrawn from coarse to fine, at most at the photos' size."""
     size, small = size_of(photos), size_of(coarse)
@@ -25,12 +28,16 @@ def redraw_outlines(
 
     def redraw(level: Tensor, maps: Tensor) -> tuple[Tensor, Tensor]:
         sides = integers(xp.ceil(size / 2.0**level))
-        later = ops.clip(stage.LATER_GAIN * ((maps + box_blur(maps, 3)) / 2 - 0.5) + 0.5, 0.0, 1.0)
-        maps = bilinear(ops.where(level < halvings, later, maps), *sides)
-        change = _change(maps, resize(photos, *sides), outliner)
+        if not settings.matting:
+            later = stage.LATER_GAIN * ((maps + box_blur(maps, 3)) / 2 - 0.5) + 0.5
+            maps = ops.where(level < halvings, ops.clip(later, 0.0, 1.0), maps)
+        maps = bilinear(maps, *sides)
+        change = _change(maps, resize(photos, *sides), colours, outliner, settings)
         return level - 1, maps + ops.where(step < stage.MIN_STEP, 0.0, change)
 
-    level, maps = halvings, stage.steepened(coarse, _votes(coarse) if settle else 1.0)
+    votes = _votes(coarse) if settings.settle and not one_pass else 1.0
+    level, maps = halvings, stage.steepened(coarse, votes, settings)
+    colours = _colours_around(ops.stop_gradient(maps), photos) if settings.matting else None
     last = xp.minimum(too_large, halvings)
     if one_pass:
         return redraw(level, maps)[1]
@@ -41,28 +48,53 @@ def redraw_outlines(
     return maps
 
 
-def _change(maps: Tensor, photos: Tensor, outliner: Outliner) -> Tensor:
+def _colours_around(coarse: Tensor, photos: Tensor) -> Tensor:
+    cells = [side // CELL for side in ops.shape(coarse)[1:]]
+    pixels = ops.transpose(resize(photos, *cells), (0, 3, 1, 2))
+    rows, columns = map(positions, cells)
+    colours = local_colours(pixels, resize_maps(coarse, *cells)[:, None], rows, columns, ops)
+    return ops.transpose(colours, (0, 2, 3, 1))
+
+
+def _change(
+    maps: Tensor, photos: Tensor, colours: Tensor | None, outliner: Outliner, settings: Settings
+) -> Tensor:
     """Return what the pass changes near the outline. The edges are padded as the tiles are."""
     _, height, width = ops.shape(maps)
-    inputs, border = {"photo": photos, "coarse": maps}, -stage.FIRST
+    inputs, border, stride = {"photo": photos, "coarse": maps}, -stage.FIRST, outliner.scales[-1]
+    samplers = []
     for axis, side in ((1, height), (2, width)):
-        places = ops.arange((side + 2 * border + STRIDE - 1) // STRIDE * STRIDE, dtype="int32")
-        places = ops.minimum(ops.maximum(places - border, 0), side - 1)
+        padded = (side + 2 * border + stride - 1) // stride * stride
+        places = ops.minimum(ops.maximum(ops.arange(padded, dtype="int32") - border, 0), side - 1)
         inputs = {name: ops.take(images, places, axis) for name, images in inputs.items()}
-    coarse = inputs["coarse"]
-    change = (ops.sigmoid(outliner(inputs)) - coarse) * _near_outline(ops.stop_gradient(coarse))
+        if colours is not None:
+            samplers.append(_sampler(padded, side, ops.shape(colours)[axis]))
+    if colours is not None:
+        inputs["colours"] = resample(colours, *samplers)
+    near = _near_outline(ops.stop_gradient(inputs["coarse"]), settings)
+    change = (ops.sigmoid(outliner(inputs)) - inputs["coarse"]) * near
     return ops.reshape(change[:, border:, border:][:, :height, :width], ops.shape(maps))
 
 
-def _near_outline(maps: Tensor) -> Tensor:
+def _sampler(padded: Tensor, side: Tensor, cells: Tensor) -> Tensor:
+    """Return the weights that sample the local colours along one side of the padded photo."""
+    count = ops.cast(cells, "float32")
+    shares = ((positions(padded // SPACING) + 0.5) * SPACING + stage.FIRST) / ops.cast(
+        side, "float32"
+    )
+    centres = ops.minimum(ops.maximum(shares * count, 0.5), count - 0.5)
+    return overlaps(centres - 0.5, centres + 0.5, cells)
+
+
+def _near_outline(maps: Tensor, settings: Settings) -> Tensor:
     """Return 1 within a block or two of the outline, fading to 0 beyond."""
     count, height, width = ops.shape(maps)
-    blocks = ops.reshape(maps, (count, height // STRIDE, STRIDE, width // STRIDE, STRIDE))
+    blocks = ops.reshape(maps, (count, height // BLOCK, BLOCK, width // BLOCK, BLOCK))
     highest, lowest = (
         sign * ops.max_pool(ops.max(sign * blocks, (2, 4))[..., None], 3, 1, "same")[..., 0]
         for sign in (1.0, -1.0)
     )
-    low, high = stage.OUTLINE_LEVELS
+    low, high = stage.levels_of(settings)
     # A steep ramp in place of a threshold, so that rounding cannot flip a block.
     near = ops.clip(ops.minimum(255 * highest - low, high - 255 * lowest) / 8, 0.0, 1.0)
     return bilinear(near, height, width)

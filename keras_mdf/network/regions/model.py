@@ -10,8 +10,9 @@ from keras import ops
 from ...stage.settings import Settings
 from ..backbones import alexnet, custom, dinov2  # noqa: F401  (a .keras file may name any of them)
 from ..backbones.base import Backbone, Tensor
+from ..box_encoder import BoxEncoder
 from ..head import Head
-from ..outline import Outliner
+from ..outline import Matter, Outliner
 from ..refiner import Refiner
 from . import METHODS, PooledFeatures
 
@@ -45,8 +46,11 @@ class MDF(keras.Model):
             self.refiner = Refiner(backbone.map_width, settings.refiner_widths)
             self.refiner.trainable = False
         if settings.outline:
-            self.outliner = Outliner()
+            self.outliner = (Matter if settings.matting else Outliner)(settings.outline_widths)
             self.outliner.trainable = False
+        self.box_encoder: Any = None
+        if settings.box_input:
+            self.box_encoder = BoxEncoder(backbone.summary_width, name="box")
         self.lineage = "{}"
         """What it has learnt from, as JSON. A model folder that is made from it records that."""
         self.built = True
@@ -85,6 +89,8 @@ class MDF(keras.Model):
             named |= _named([self.refiner.hint, *self.refiner.convolutions.values()])
         if self.settings.outline:
             named |= _named(self.outliner.convolutions.values(), "outline.")
+        if self.settings.box_input:
+            named |= _named([self.box_encoder])
         if self.settings.tune:
             named |= _named(self.backbone.dense_layers)
         return named | self.backbone.adapted_variables()

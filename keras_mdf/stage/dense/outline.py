@@ -1,19 +1,23 @@
 """The outline pass: a small network redraws a map's outlines at the photo's own resolution.
 
 It sees only tiles near the outline, laid side by side in strips, so its cost follows the outline's
-length. Tiles overlap, and each one's change fades out across the overlap, so no seam shows.
+length, and grows only where the map is soft. Tiles overlap, and each one's change fades out across
+the overlap, so no seam shows.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ..images.photos import resize
-from ..support.arrays import Floats, Pixels, to_bytes
+from ..images.photos import Photo, resize
+from ..predictor import Graph
+from ..settings import Settings
+from ..support.arrays import Floats, Integers, Pixels, to_bytes
+from .local_colours import CELL, SPACING, local_colours
 
 TILE = 64  # a tile's height. Its width is that of the outline's stretch within its row.
 OVERLAP = 16
@@ -27,52 +31,74 @@ MIN_STEP = 0.95  # a smaller photo has no detail to add
 FIRST_GAIN, LATER_GAIN = 1.5, 3.0  # in contrast, before the first pass and before each later one
 VOTE_CELL, VOTE_SIGMA = 8, 1.6  # a cell's side in pixels, and a Gaussian's deviation in cells
 VOTE_WEIGHT = 22  # in logits
-OUTLINE_LEVELS = (
-    100,
-    155,
-)  # of 255: a map that lies between these, or crosses them, has an outline
+# Of 255: the pass runs where a map lies between these, or crosses them.
+OUTLINE_LEVELS, MATTING_LEVELS = (100, 155), (10, 235)
 FADE = ((np.arange(OVERLAP, dtype=np.float32) + 0.5 - UNUSED) / (OVERLAP - 2 * UNUSED)).clip(0, 1)
 FIRST = UNUSED - OVERLAP  # where tiles start, so that the first fade lies outside the photo
-
-type Redraw = Callable[[Pixels, Floats], Floats]
-"""From a strip of the photo and the same strip of the map, to that strip's new map."""
 
 
 class Tile(NamedTuple):
     top: int
     left: int
     width: int
+    height: int = TILE
 
 
-def redraw_outlines(coarse: Floats, photo: Pixels, redraw: Redraw, settle: bool = False) -> Floats:
+def redraw_outlines(coarse: Floats, photo: Photo, graph: Graph, settings: Settings) -> Floats:
     """Return the map at the size of `photo`, from coarse to fine."""
-    pyramid = [photo]
-    while (step := np.divide(pyramid[-1].shape[:2], coarse.shape).max()) > MAX_STEP:
-        half = [(side + 1) // 2 for side in pyramid[-1].shape[1::-1]]
-        pyramid.append(np.asarray(cv2.resize(pyramid[-1], half), np.uint8))
-    saliency = first_input(coarse, settle)
+    pyramid = [Photo(photo.visible(), profile=photo.profile)]
+    while (step := np.divide(pyramid[-1].size, coarse.shape).max()) > MAX_STEP:
+        half = cv2.resize(pyramid[-1].pixels, [(side + 1) // 2 for side in pyramid[-1].size[::-1]])
+        pyramid.append(Photo(np.asarray(half, np.uint8), profile=photo.profile))
+    saliency = first_input(coarse, settings)
     if step < MIN_STEP:
-        return resize(saliency, (photo.shape[0], photo.shape[1])).clip(0, 1)
-    for number, pixels in enumerate(reversed(pyramid)):
+        return resize(saliency, photo.size).clip(0, 1)
+    colours = colours_around(saliency, pyramid[-1]) if settings.matting else None
+    for number, level in enumerate(reversed(pyramid)):
         if number:
-            saliency = later_input(saliency)
-        size = pixels.shape[0], pixels.shape[1]
-        tiles = list(_tiles_on_outline(saliency, size))
-        saliency = np.asarray(cv2.resize(saliency, size[::-1]), np.float32)
-        _redraw_tiles(saliency, pixels, tiles, redraw)
+            saliency = later_input(saliency, settings)
+        tiles = list(_tiles_at(near_outline(to_bytes(saliency), settings), saliency, level.size))
+        saliency = np.asarray(cv2.resize(saliency, level.size[::-1]), np.float32)
+        _redraw_tiles(saliency, level, colours, tiles, graph)
     return np.minimum(saliency, 1, out=saliency)
 
 
-def first_input(coarse: Floats, settle: bool) -> Floats:
+def colours_around(coarse: Floats, photo: Photo) -> Pixels:
+    """Return the local colours of subject and background: (rows, columns, 6), over the photo."""
+    cells = math.ceil(coarse.shape[0] / CELL), math.ceil(coarse.shape[1] / CELL)
+    pixels = np.moveaxis(photo.at_size(cells), -1, 0).astype(np.float32, "C")
+    places = (np.arange(count, dtype=np.float32) for count in cells)
+    colours = local_colours(pixels[None], resize(coarse, cells)[None, None], *places)
+    return np.rint(np.moveaxis(colours[0], 0, -1)).astype(np.uint8, "C")
+
+
+def colours_in(colours: Pixels, size: tuple[int, ...], tile: Tile) -> Pixels:
+    """Sample the local colours of a photo of `size` within one tile."""
+    scale = np.divide(colours.shape[1::-1], size[1::-1])
+    corner = np.add((tile.left, tile.top), SPACING / 2) * scale - 0.5
+    return np.asarray(
+        cv2.warpAffine(
+            colours,
+            np.column_stack([np.diag(SPACING * scale), corner]),
+            (tile.width // SPACING, tile.height // SPACING),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        ),
+        np.uint8,
+    )
+
+
+def first_input(coarse: Floats, settings: Settings) -> Floats:
     """Return the coarse map as the first pass is given it."""
     coarse = coarse.clip(0, 1)
-    return steepened(coarse, _votes(coarse) if settle else 1.0)
+    return steepened(coarse, _votes(coarse) if settings.settle else 1.0, settings)
 
 
-def steepened(saliency: Any, extra_odds: Any) -> Any:
-    """Multiply the logits by `FIRST_GAIN`, and then the odds by `extra_odds`."""
-    odds = saliency**FIRST_GAIN * extra_odds
-    return odds / (odds + (1 - saliency) ** FIRST_GAIN)
+def steepened(saliency: Any, extra_odds: Any, settings: Settings) -> Any:
+    """Raise the contrast, unless a matte is wanted, and multiply the odds by `extra_odds`."""
+    gain = 1.0 if settings.matting else FIRST_GAIN
+    odds = saliency**gain * extra_odds
+    return odds / (odds + (1 - saliency) ** gain)
 
 
 def _votes(coarse: Floats) -> Floats:
@@ -87,24 +113,30 @@ def _votes(coarse: Floats) -> Floats:
     return np.asarray(cv2.resize(np.exp(VOTE_WEIGHT * votes), (width, height)), np.float32)
 
 
-def later_input(saliency: Floats) -> Floats:
-    """Raise one pass's contrast for the next, which would break grey areas into specks."""
+def later_input(saliency: Floats, settings: Settings) -> Floats:
+    """Raise a hard outline's contrast for the next pass, which would break grey into specks."""
+    if settings.matting:
+        return saliency
     smooth = cv2.blur(saliency, (3, 3))
     steep = cv2.addWeighted(saliency, LATER_GAIN / 2, smooth, LATER_GAIN / 2, (1 - LATER_GAIN) / 2)
     return np.asarray(steep, np.float32).clip(0, 1)
 
 
-def near_outline(saliency: Pixels) -> NDArray[np.integer[Any]]:
-    """Return the (N, 2) rows and columns at which an 8-bit map is about one half, or crosses it."""
+def levels_of(settings: Settings) -> tuple[int, int]:
+    return MATTING_LEVELS if settings.matting else OUTLINE_LEVELS
+
+
+def near_outline(saliency: Pixels, settings: Settings) -> Integers:
+    """Return the (N, 2) rows and columns at which an 8-bit map needs the pass."""
     square = np.ones((3, 3), np.uint8)
-    low, high = OUTLINE_LEVELS
+    low, high = levels_of(settings)
     near = (cv2.dilate(saliency, square) > low) & (cv2.erode(saliency, square) < high)
     return np.column_stack(np.divmod(np.flatnonzero(near), saliency.shape[1]))
 
 
-def _tiles_on_outline(saliency: Floats, size: tuple[int, int]) -> Iterator[Tile]:
-    """Yield the tiles that cover a map's outline once it is resized to `size`."""
-    points = (near_outline(to_bytes(saliency)) + 0.5) * np.divide(size, saliency.shape)
+def _tiles_at(marked: Integers, saliency: Floats, size: tuple[int, int]) -> Iterator[Tile]:
+    """Yield the tiles that cover the `marked` pixels of a map once it is resized to `size`."""
+    points = (marked + 0.5) * np.divide(size, saliency.shape)
     steps, last = np.array([ROW_STEP, COLUMN_STEP]), np.add(size, 2 * UNUSED - 1)
     before, after = (
         (points.astype(int) + UNUSED + shift).clip(0, last).T // steps[:, None]
@@ -122,11 +154,18 @@ def _tiles_on_outline(saliency: Floats, size: tuple[int, int]) -> Iterator[Tile]
             yield Tile(FIRST + row * ROW_STEP, FIRST + first * COLUMN_STEP, width)
 
 
-def _redraw_tiles(saliency: Floats, pixels: Pixels, tiles: list[Tile], redraw: Redraw) -> None:
+def _redraw_tiles(
+    saliency: Floats, photo: Photo, colours: Pixels | None, tiles: list[Tile], graph: Graph
+) -> None:
     changes = []  # applied last, so that every tile sees the same map
     for strip in _strips(tiles):
-        coarse = np.hstack([_cut(saliency, tile) for tile in strip])
-        change = redraw(np.hstack([_cut(pixels, tile) for tile in strip]), coarse) - coarse
+        inputs = {
+            "photo": photo.to_srgb(np.hstack([cut(photo.pixels, tile) for tile in strip])),
+            "coarse": np.hstack([cut(saliency, tile) for tile in strip]),
+        }
+        if colours is not None:
+            inputs["colours"] = np.hstack([colours_in(colours, photo.size, one) for one in strip])
+        change = graph(inputs)["map"] - inputs["coarse"]
         change[:OVERLAP] *= FADE[:, None]
         change[-OVERLAP:] *= FADE[::-1, None]
         changes += np.hsplit(change, np.cumsum([tile.width for tile in strip[:-1]], dtype=int))
@@ -152,11 +191,12 @@ def _strips(tiles: list[Tile]) -> Iterator[list[Tile]]:
 def _covered(image: NDArray[Any], tile: Tile) -> tuple[NDArray[Any], int, int]:
     """Return the part of `image` under a tile, and how far the tile overhangs its top and left."""
     top, left = max(tile.top, 0), max(tile.left, 0)
-    part = image[top : tile.top + TILE, left : tile.left + tile.width]
+    part = image[top : tile.top + tile.height, left : tile.left + tile.width]
     return part, top - tile.top, left - tile.left
 
 
-def _cut(image: NDArray[Any], tile: Tile) -> NDArray[Any]:
+def cut(image: NDArray[Any], tile: Tile) -> NDArray[Any]:
+    """Return the tile's pixels. Beyond the image, its edge is repeated."""
     part, above, beside = _covered(image, tile)
-    below, beyond = TILE - above - part.shape[0], tile.width - beside - part.shape[1]
+    below, beyond = tile.height - above - part.shape[0], tile.width - beside - part.shape[1]
     return cv2.copyMakeBorder(part, above, below, beside, beyond, cv2.BORDER_REPLICATE)

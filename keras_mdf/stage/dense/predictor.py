@@ -11,8 +11,9 @@ from ..predictor import Prediction, Predictor, Runner
 from ..settings import MAX_DETAIL, MIN_DETAIL, Settings, working_size
 from ..support.arrays import Floats, Tensors
 from .refinement import full_size_map, last_step
-from .second_look import CloseUp, look_closer, wants_second_look
+from .second_look import CloseUp, look_closer, plan_box_crop, wants_second_look
 
+NO_BOX = np.zeros(4, np.float32)
 # For video. Both details are shares of the model's own.
 CROP_DETAIL = 0.88  # lower than for photos, as averaging over frames restores the accuracy
 TRACKED_DETAIL = 1.4  # the tracked map is finer, so that it keeps the crop's detail
@@ -32,6 +33,17 @@ class DensePredictor(Predictor):
     def coarse_map(self, photo: Photo, max_detail: int = MAX_DETAIL) -> Floats:
         """Return the map at the working size. This is the step that runs the backbone."""
         return self._run_backbone(photo, max_detail)["map"]
+
+    def map_box(self, photo: Photo, box: Box) -> tuple[Box, Floats]:
+        if not self.settings.box_input:
+            return super().map_box(photo, box)
+        corners = np.reshape(box, (2, 2)).astype(np.float32)
+        start, end, detail = plan_box_crop(
+            corners, np.array(photo.size[::-1]), self.settings.detail
+        )
+        crop = Box(*map(int, (*start, *end)))
+        shares = ((corners - start) / (end - start)).astype(np.float32).ravel()
+        return crop, self._run_backbone(photo.part(*crop.slices), int(detail), shares)["map"]
 
     def look_closer(
         self, coarse: Floats, photo: Photo, detail: int | None = None
@@ -70,9 +82,12 @@ class DensePredictor(Predictor):
             maps["second look"] = close.at_size((coarse.shape[0], coarse.shape[1]))
         return maps | {last_step(self.settings): self._finish(coarse, close, photo)}
 
-    def _run_backbone(self, photo: Photo, max_detail: int = MAX_DETAIL) -> Tensors:
+    def _run_backbone(
+        self, photo: Photo, max_detail: int = MAX_DETAIL, box: Floats = NO_BOX
+    ) -> Tensors:
         size = working_size(*photo.size, min(self.settings.detail, max_detail))
-        return self.runner["sketch"]({"photo": photo.at_size(size)})
+        inputs = {"photo": photo.at_size(size)} | ({"box": box} if self.settings.box_input else {})
+        return self.runner["sketch"](inputs)
 
     def _finish(self, coarse: Floats, close: CloseUp | None, photo: Photo) -> Floats:
         if close is None:

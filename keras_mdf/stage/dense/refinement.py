@@ -5,19 +5,16 @@ import numpy as np
 from ..images.photos import Photo, resize
 from ..predictor import Runner
 from ..settings import Settings
-from ..support.arrays import Floats, Pixels
+from ..support.arrays import Floats
 from .outline import redraw_outlines
 from .upsampling import upsample
 
 
 def full_size_map(coarse: Floats, photo: Photo, settings: Settings, runner: Runner) -> Floats:
-    def redraw(pixels: Pixels, strip: Floats) -> Floats:
-        return runner["outline"]({"photo": photo.to_srgb(pixels), "coarse": strip})["map"]
-
-    full = photo.visible()
     if settings.outline:
-        saliency = redraw_outlines(coarse, full, redraw, settings.settle)
+        saliency = redraw_outlines(coarse, photo, runner["outline"], settings)
     else:
+        full = photo.visible()
         saliency = upsample(coarse, resize(full, (coarse.shape[0], coarse.shape[1])), full)
     if photo.alpha is not None:
         saliency *= photo.alpha / np.float32(255)
@@ -25,4 +22,6 @@ def full_size_map(coarse: Floats, photo: Photo, settings: Settings, runner: Runn
 
 
 def last_step(settings: Settings) -> str:
+    if settings.matting:
+        return "matting pass"
     return "outline pass" if settings.outline else "upsampled"

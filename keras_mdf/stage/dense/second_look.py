@@ -23,6 +23,7 @@ MAX_ZOOM = 5  # a tighter crop shows too little of the scene to tell what stands
 MAX_ELONGATION = 2
 MAX_ENLARGEMENT = 2.2  # of a crop's pixels; a small crop therefore needs fewer cells
 MIN_CROP_DETAIL = 14
+MIN_BOX_CROP = 45.0  # pixels a side; fewer would be enlarged beyond recognition
 CROP_WEIGHT = 0.9  # the crop's share of the logits
 FADE = 0.06  # the share of the crop over which its weight falls to 0, at a side inside the photo
 MIN_AGREEMENT = 0.5  # IoU with the first map; below it, the crop has picked another subject
@@ -87,16 +88,26 @@ def plan_crop(corner: Any, sides: Any, whole: Any, detail: int, xp: Any = np) ->
 
     The subject's `corner` and `sides`, and the photo's sides, are pairs in the photo's pixels.
     """
+    min_side = xp.min(whole) / MAX_ZOOM
+    start, end, crop_detail = _crop(corner, sides, whole, min_side, detail, xp)
+    zoom = crop_detail * xp.sqrt(xp.prod(whole) / xp.prod(end - start)) / detail
+    return start, end, crop_detail, zoom >= MIN_ZOOM
+
+
+def plan_box_crop(corners: Any, whole: Any, detail: int, xp: Any = np) -> tuple[Any, ...]:
+    """Return the start and end of the crop in which a user's box is mapped, and its detail."""
+    return _crop(corners[0], corners[1] - corners[0], whole, MIN_BOX_CROP, detail, xp)
+
+
+def _crop(
+    corner: Any, sides: Any, whole: Any, min_side: Any, detail: int, xp: Any
+) -> tuple[Any, ...]:
     wanted = sides + 2 * MARGIN * xp.sqrt(xp.prod(sides))
-    min_side = xp.maximum(xp.max(wanted) / MAX_ELONGATION, xp.min(whole) / MAX_ZOOM)
-    wanted = xp.maximum(wanted, min_side)
+    wanted = xp.maximum(wanted, xp.maximum(xp.max(wanted) / MAX_ELONGATION, min_side))
     start = xp.maximum(xp.floor(corner + (sides - wanted) / 2), 0.0)
     end = xp.minimum(xp.ceil(corner + (sides + wanted) / 2), whole)
-    side = xp.sqrt(xp.prod(end - start))
-    crop_detail = xp.maximum(xp.round(MAX_ENLARGEMENT * side / CELL), float(MIN_CROP_DETAIL))
-    crop_detail = xp.minimum(crop_detail, float(detail))
-    zoom = crop_detail / side * xp.sqrt(xp.prod(whole)) / detail
-    return start, end, crop_detail, zoom >= MIN_ZOOM
+    cells = xp.round(MAX_ENLARGEMENT * xp.sqrt(xp.prod(end - start)) / CELL)
+    return start, end, xp.minimum(xp.maximum(cells, float(MIN_CROP_DETAIL)), float(detail))
 
 
 def maps_agree(first: Any, second: Any, xp: Any = np) -> Any:

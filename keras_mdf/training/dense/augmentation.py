@@ -10,28 +10,36 @@ from ...stage.images.photos import resize
 from ...stage.support.arrays import Floats, Pixels
 from .samples import Sample, Size
 
-CLOSE_UPS, WIDE_VIEWS = 0.25, 0.25  # the rest keep about the photo's own framing
+CLOSE_UPS, WIDE_VIEWS = 0.22, 0.3  # the rest keep about the photo's own framing
 MIN_PATCH = 40  # pixels a side
+GRAIN = 100  # the side of the patch of noise that is tiled
 GREY = np.tile([0.299, 0.587, 0.114], (3, 1))
 
 
 def reframe(
-    sample: Sample, size: Size, random: Generator, thin: bool = False, max_scale: float = math.inf
+    sample: Sample,
+    size: Size,
+    random: Generator,
+    thin: bool = False,
+    max_scale: float = math.inf,
+    fill: float | None = None,
 ) -> Sample:
     """Return the sample at `size`, zoomed in or out, turned a little and perhaps mirrored.
 
     Its proportions are kept, since a model trained on squashed close-ups also marks things beside
     a small subject. `thin` objects are zoomed only a little, and may be turned upside down.
+    With `fill`, the object spans that share of the frame.
     """
     frame, whole = np.array(size[::-1]), np.array(sample.size[::-1])
     scale, centre = math.sqrt(frame.prod() / whole.prod()), whole / 2
     left, top, *box = cv2.boundingRect(sample.mask)
     kind = 0.5 if thin else random.random()
-    if kind < CLOSE_UPS and min(box):
-        scale = np.clip((frame / box).min() * random.uniform(0.65, 1.4), scale, 3 * scale)
+    if (fill or kind < CLOSE_UPS) and min(box):
+        wanted = (frame / box).min() * (fill or random.uniform(0.65, 1.6))
+        scale = np.clip(wanted, 0.85 * scale if fill else scale, 4 * scale)
         centre = np.add((left, top), np.divide(box, 2))
     elif kind > 1 - WIDE_VIEWS:
-        scale *= random.uniform(0.5, 0.92)
+        scale *= random.uniform(0.4, 0.92)
     else:
         scale *= random.uniform(0.94, 1.18)
     scale = min(scale, max_scale)
@@ -123,6 +131,15 @@ def degrade(photo: Pixels, random: Generator) -> Pixels:
         file = cv2.imencode(".jpg", photo, quality)[1]
         return np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR), np.uint8)
     return photo
+
+
+def with_noise(photo: Pixels, random: Generator) -> Pixels:
+    """Add a sensor's grain, which a drawn subject lacks."""
+    grain = random.standard_normal((GRAIN, GRAIN, 3), np.float32) * random.uniform(0, 2) ** 2
+    tiled = cv2.repeat(grain, *(math.ceil(side / GRAIN) for side in photo.shape[:2]))
+    return np.asarray(
+        cv2.add(photo, tiled[: len(photo), : photo.shape[1]], dtype=cv2.CV_8U), np.uint8
+    )
 
 
 def background_patch(photo: Pixels, mask: Pixels, generator: np.random.Generator) -> Pixels | None:

@@ -4,7 +4,6 @@ They teach what stands out, whatever kind of thing it is, and that a blank wall 
 Their outlines are exact, which those of labelled photos are not.
 """
 
-import math
 from collections.abc import Callable
 
 import cv2
@@ -13,69 +12,132 @@ from numpy.random import Generator
 
 from ...data.scenes import generated_background
 from ...stage.images.photos import resize
-from ...stage.support.arrays import Floats, Pixels
-from .augmentation import background_patch, blend, reframe, relight, warp, without_object
+from ...stage.support.arrays import Floats, Pixels, to_bytes
+from .augmentation import (
+    background_patch,
+    blend,
+    relight,
+    warp,
+    with_noise,
+    without_object,
+)
+from .hair import grow_hair
+from .layers import flattened, layer_of, through_lens
+from .plants import flower, grow_twigs, plant
+from .prints import printed_object
 from .samples import Sample, Size
 from .shapes import shape
+from .strokes import log_uniform
 
-EMPTY = 0.16
-GENERATED_SHAPES, RETEXTURED = 0.27, 0.18  # of the rest
-CANDIDATES = 12  # photos in which a vivid background is sought
+EMPTY = 0.12
+SUBJECTS = {
+    "object": 0.5,
+    "retextured": 0.1,
+    "shape": 0.12,
+    "print": 0.11,
+    "plant": 0.11,
+    "flower": 0.06,
+}
+HAIRY, LEAFY = 0.4, 0.06  # of the labelled objects and the shapes
+FILL = (0.3, 1.45)  # the share of the frame that an object spans
+CANDIDATES = 6  # photos in which a vivid background is sought
 GRID = 64  # points along each side of a photo
 SHARP = 30  # a Laplacian, in grey levels
 MAX_PATCHINESS = 22  # grey levels; a patch whose parts differ more may hold a subject
 
+type Another = Callable[[], Sample]
+"""Returns a training photo, at random."""
+
 
 def composite(
+    sample: Sample, another: Another, size: Size, random: Generator, for_matting: bool = False
+) -> Sample:
+    """Return the sample's object, a generated one or none, on `another` photo's background.
+
+    A scene `for_matting` is never empty, and is hairy more often.
+    """
+    other = another()
+    if (random.random() < EMPTY and not for_matting) or not sample.mask.any():
+        return Sample(_empty_background(other, size, random), np.zeros(size, np.uint8))
+    layer = any_subject(sample, another, size, random, FILL, 2 * HAIRY if for_matting else HAIRY)
+    background = _real_background if random.random() < 0.55 else _plain_background
+    behind = background(other, size, random)
+    if random.random() < 0.25:
+        behind = _shadowed(behind, to_bytes(layer[..., 3]), random)
+    photo, mask, _ = flattened(layer, behind, random)
+    return Sample(with_noise(photo, random), mask)
+
+
+def any_subject(
     sample: Sample,
-    another: Callable[[], Sample],
+    another: Another,
     size: Size,
     random: Generator,
-    max_scale: float = math.inf,
-) -> Sample:
-    """Return the sample's object, a generated one or none, on `another` photo's background."""
-    other = another()
-    if random.random() < EMPTY or not sample.mask.any():
-        return Sample(_empty_background(other, size, random), np.zeros(size, np.uint8))
-    kind, real_background = random.random(), False
-    if kind < GENERATED_SHAPES:
+    fill: tuple[float, float],
+    hairy: float = 0.0,
+) -> Floats:
+    """Return a layer with the sample's object or a generated one."""
+    kind = random.choice(list(SUBJECTS), p=list(SUBJECTS.values()))
+    if kind == "print" or not sample.mask.any():
+        return through_lens(printed_object(sample, size, random), random)
+    if kind in ("plant", "flower"):
+        return through_lens((plant if kind == "plant" else flower)(size, random), random)
+    if kind == "shape":
         mask, light = shape(size, random)
         colour = np.full((*size, 3), random.integers(256, size=3), np.uint8)
         plainness = np.full(size, random.random() ** 2, np.float32)
         photo = blend(colour, _texture(sample, another, size, random), plainness)
         photo = (photo * light[..., None]).clip(0, 255).astype(np.uint8)
-    elif kind < GENERATED_SHAPES + RETEXTURED:
-        mask = _placed(sample, size, random, max_scale).mask
-        photo = _texture(sample, another, size, random)
     else:
-        photo, mask, _ = _placed(sample, size, random, max_scale)
+        photo, mask, _ = placed(sample, size, random, fill)
         photo = relight(photo, random, 3 if random.random() < 0.3 else 0.2)
-        real_background = random.random() < 0.4
-    behind = (_real_background if real_background else _plain_background)(other, size, random)
-    alpha = cv2.GaussianBlur(mask, (0, 0), random.uniform(0.3, 1.1)) * np.float32(1 / 255)
-    if random.random() < 0.35:
-        behind = _shadowed(behind, mask, random)
-    return Sample(blend(photo, behind, alpha), mask)
+    if kind == "retextured":
+        photo = blend(_texture(sample, another, size, random), photo, _part(size, random))
+    layer = layer_of(Sample(photo, mask))
+    if (chance := random.random()) < hairy:
+        grow_hair(layer, random)
+    elif chance > 1 - LEAFY:
+        grow_twigs(layer, random)
+    return through_lens(layer, random)
 
 
-def _placed(sample: Sample, size: Size, random: Generator, max_scale: float) -> Sample:
-    """Return the object at any size from small to more than the frame holds, and any angle."""
-    core = cv2.erode(sample.mask, np.ones((2, 2), np.uint8))  # its rim shows the old background
+def placed(
+    sample: Sample, size: Size, random: Generator, fill: tuple[float, float], upright: bool = False
+) -> Sample:
+    """Return the object at any angle, spanning between the two shares of the frame in `fill`."""
     left, top, *box = cv2.boundingRect(sample.mask)
     frame = np.array(size[::-1])
-    scale = min((frame / box).min() * random.uniform(0.3, 1.45), 4, 1.5 * max_scale)
-    room = np.maximum(frame / scale - box, 0.6 * np.array(box))
+    scale = min((frame / box).min() * random.uniform(*fill), 3)
+    room = np.maximum(frame / scale - box, max(fill[1] - 0.85, 0) * np.array(box))
     centre = np.add((left, top), np.divide(box, 2)) + random.uniform(-0.4, 0.4, 2) * room
-    turn = random.uniform(-180, 180) if random.random() < 0.4 else random.normal(0, 6)
-    cut = Sample(sample.photo, np.asarray(core, np.uint8))
-    moved = warp(cut, size, centre, scale, turn, random, border=cv2.BORDER_CONSTANT)
-    sharp = cv2.addWeighted(moved.mask, max(scale, 1), moved.mask, 0, -127.5 * max(scale - 1, 0))
+    turned = random.random() < 0.3 and not upright
+    turn = random.uniform(-180, 180) if turned else random.normal(0, 6)
+    moved = warp(_clean(sample), size, centre, scale, turn, random, border=cv2.BORDER_CONSTANT)
+    gain = max(1.5 * scale, 1.5)  # undoes the smoothing, and the blur of enlarging
+    sharp = cv2.addWeighted(moved.mask, gain, moved.mask, 0, -127.5 * (gain - 1))
     return Sample(moved.photo, np.asarray(sharp, np.uint8))
 
 
-def _texture(
-    sample: Sample, another: Callable[[], Sample], size: Size, random: Generator
-) -> Pixels:
+def _clean(sample: Sample) -> Sample:
+    """Smooth a mask's stairs, and paint over its rim, which shows the old background."""
+    mask = cv2.GaussianBlur(sample.mask, (0, 0), 0.9)
+    core = cv2.erode((mask > 127).view(np.uint8), np.ones((5, 5), np.uint8))
+    rgba = cv2.cvtColor(sample.photo, cv2.COLOR_RGB2RGBA)
+    near = cv2.boxFilter(cv2.copyTo(rgba, core), cv2.CV_32F, (9, 9))
+    weights = cv2.extractChannel(near, 3)
+    colours = cv2.divide(near, cv2.merge([weights + 1e-3] * 4), scale=255, dtype=cv2.CV_8U)
+    rim = (weights > 0).view(np.uint8) & (1 - core)
+    photo = cv2.cvtColor(cv2.copyTo(colours, rim, rgba), cv2.COLOR_RGBA2RGB)
+    return Sample(np.asarray(photo, np.uint8), np.asarray(mask, np.uint8))
+
+
+def _part(size: Size, random: Generator) -> Floats:
+    """Return 1 everywhere, or on one side of a curve. Two unlike parts are still one object."""
+    field = random.normal(random.choice([0, 0, 9]), 1, (2, 3)).astype(np.float32)
+    return np.asarray((100 * resize(field, size)).clip(0, 1), np.float32)
+
+
+def _texture(sample: Sample, another: Another, size: Size, random: Generator) -> Pixels:
     """Return a close view of the middle of a photo's object, or of something vivid that is not one.
 
     DUTS-TR labels insects and not the flowers under them, so petals would never be salient.
@@ -105,14 +167,24 @@ def _vividness(sample: Sample) -> Floats:
 
 
 def _real_background(other: Sample, size: Size, random: Generator) -> Pixels:
-    return reframe(Sample(without_object(other), np.zeros_like(other.mask)), size, random).photo
+    """Return a photo without its subject, in focus or a little out of it."""
+    scale = max(np.divide(size, other.size)) * random.uniform(0.9, 1.7)
+    # Its edges and corners hold the least of the painted-out subject.
+    view_sides = 0.8 * np.array(size[::-1]) / scale
+    centre = view_sides / 2 + random.beta(0.3, 0.3, 2) * (other.size[::-1] - view_sides)
+    view = warp(Sample(without_object(other), other.mask), size, centre, scale, 0, random).photo
+    if random.random() < 0.4:
+        view = np.asarray(cv2.GaussianBlur(view, (0, 0), log_uniform(random, 0.6, 3)), np.uint8)
+    return relight(view, random)
 
 
 def _plain_background(other: Sample, size: Size, random: Generator) -> Pixels:
     """Return a studio's paper, a generated background, or a background far out of focus."""
     kind = random.random()
-    if kind < 0.35:
+    if kind < 0.4:
         shade = random.choice([255, 255, 240, 0, random.uniform(0, 255)])
+        if random.random() < 0.3:  # a green screen, or coloured paper
+            shade = random.choice([(30, 190, 60), *random.uniform(0, 255, (2, 3))])
         corners = shade + random.normal(0, 10, (2, 2, 1)) * random.integers(2) + np.zeros(3)
         return resize(corners.clip(0, 255).astype(np.uint8), size)
     if kind < 0.6:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,9 @@ from numpy.random import Generator
 
 from ...presets import Schedule
 from ...stage.settings import working_size
+from ...stage.support.arrays import Floats
 from .augmentation import degrade, reframe, relight
+from .box_prompts import boxed_scene
 from .composites import composite
 from .samples import CachedSample, Sample, Size
 
@@ -63,22 +65,36 @@ class Dataset:
                 batches.append((frame, order[start : start + size]))
         return [batches[index] for index in random.permutation(count)]
 
-    def varied(
-        self, number: int, size: Size, random: Generator, max_scale: float = math.inf
-    ) -> Sample:
-        """Return one photo, augmented afresh. `max_scale` limits how far it is enlarged."""
-
-        def another() -> Sample:
-            return self.samples[int(random.integers(len(self.samples)))].read()
-
+    def varied(self, number: int, size: Size, random: Generator) -> Sample:
+        """Return one photo, augmented afresh."""
         sample = self.samples[number].read()
         if random.random() < self.composites:
-            sample = composite(sample, another, size, random, max_scale)
+            sample = composite(sample, partial(self._any, random), size, random)
         else:
-            sample = reframe(sample, size, random, self.thin, max_scale)
-            if random.random() < 0.8:
-                sample = sample._replace(photo=relight(sample.photo, random))
-        return sample._replace(photo=degrade(sample.photo, random))
+            sample = _relit(reframe(sample, size, random, self.thin), random)
+        return _degraded(sample, random)
+
+    def boxed(self, number: int, size: Size, random: Generator) -> tuple[Sample, Floats]:
+        """Return a scene in which a box chooses the subject, and that box."""
+        sample, another = self.samples[number].read(), partial(self._any, random)
+        scene, box = boxed_scene(sample, another, size, random, pasting=self.composites > 0)
+        return _degraded(_relit(scene, random), random), box
+
+    def for_matting(self, number: int, size: Size, random: Generator, drawn: bool) -> Sample:
+        """Return a scene for the outline pass: a composite, or a photo that is hardly enlarged.
+
+        The photo then fills only part of the scene, where the model makes fresh errors although it
+        has trained on that photo.
+        """
+        sample = self.samples[number].read()
+        if drawn:
+            sample = composite(sample, partial(self._any, random), size, random, for_matting=True)
+        else:
+            sample = reframe(sample, size, random, self.thin, max_scale=random.uniform(0.85, 1.4))
+        return _degraded(_relit(sample, random), random)
+
+    def _any(self, random: Generator) -> Sample:
+        return self.samples[int(random.integers(len(self.samples)))].read()
 
     def frame(self, tall: bool, detail: int) -> Size:
         return working_size(round(1000 * self.shapes[tall]), 1000, detail)
@@ -90,6 +106,14 @@ class WholePhotos(NamedTuple):
     schedule: Schedule
     familiar: bool
     """Whether a starting model already does well on them, and should go on at a lower rate."""
+
+
+def _relit(sample: Sample, random: Generator) -> Sample:
+    return sample._replace(photo=relight(sample.photo, random)) if random.random() < 0.8 else sample
+
+
+def _degraded(sample: Sample, random: Generator) -> Sample:
+    return sample._replace(photo=degrade(sample.photo, random))
 
 
 def stacked(arrays: Sequence[np.ndarray], count: int) -> np.ndarray:

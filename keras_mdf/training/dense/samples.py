@@ -21,11 +21,12 @@ from ...stage.support.parallel import parallel_map
 from ...store.cache import cache_folder, require_space
 from ...store.tensor_files import read_shape, read_tensors, write_tensors
 
-VERSION = 1  # raise it with any change to what a stored sample holds
+VERSION = 2  # raise it with any change to what a stored sample holds
 MAX_PIXELS = 1024**2
 MIN_THICKNESS = 5  # pixels, at the working size
 MAX_CHOSEN_DETAIL = 32
 PHOTOS_MEASURED = 64
+MAX_GRADES = 32  # a mask with more grey values is soft alpha; one with fewer counts votes
 
 type Size = tuple[int, int]
 
@@ -98,11 +99,15 @@ def _write(pair: Pair, path: Path) -> int:
     photo, mask = pair.read_photo(), pair.read_mask()
     shrink = min(1.0, math.sqrt(MAX_PIXELS / math.prod(photo.size)))
     size = max(1, round(photo.size[0] * shrink)), max(1, round(photo.size[1] * shrink))
-    layers = {"mask": mask.values > SALIENT_ABOVE, "void": mask.void}
-    tensors = {
-        name: resize(marked * np.uint8(255), size)
-        for name, marked in layers.items()
-        if marked is not None
-    }
-    write_tensors(path, tensors | {"photo": photo.at_size(size)})
+    tensors = {"photo": photo.at_size(size), "mask": resize(_alpha(mask.values), size)}
+    if mask.void is not None:
+        tensors["void"] = resize(mask.void * np.uint8(255), size)
+    write_tensors(path, tensors)
     return path.stat().st_size
+
+
+def _alpha(values: Pixels) -> Pixels:
+    """Keep soft alpha, less a JPEG's noise at either end. Cut any other mask at one half."""
+    if np.count_nonzero(np.bincount(values.ravel())) > MAX_GRADES:
+        return np.asarray(cv2.addWeighted(values, 255 / 243, values, 0, -6 * 255 / 243), np.uint8)
+    return (values > SALIENT_ABOVE) * np.uint8(255)
