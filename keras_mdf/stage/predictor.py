@@ -97,6 +97,8 @@ class Predictor(ABC):
         margin: float | None = None,
         threshold: float | None = None,
         grow: int = 0,
+        size: tuple[int, int] | None = None,
+        shadow: bool = False,
     ) -> Image.Image:
         """Return the photo's subject, in sRGB: an RGBA image, or an RGB one on a background.
 
@@ -108,11 +110,16 @@ class Predictor(ABC):
             margin: The room on each side of the subject, as a share of its longer side.
             threshold: Cut the map here, for a hard edge in place of the soft one.
             grow: Move the outline outward by this many pixels, or if negative, inward.
+            size: The (width, height) of a canvas, on which the subject is centred and scaled to
+                fit. A side that the photo's edge cuts stays on the canvas's edge.
+            shadow: Whether to add a soft contact shadow under the subject.
 
         Example:
             >>> predictor.cutout("photo.jpg", "white", margin=0.05).save("on-white.jpg")
+            >>> predictor.cutout("photo.jpg", size=(800, 600), shadow=True).save("listing.png")
         """
-        finish = Finish("cutout", background, crop, margin, threshold=threshold, grow=grow)
+        finish = Finish("cutout", background, crop, margin, None, threshold, grow, size, shadow)
+        finish.refuse_clip_behind("the photo")
         photo = read_photo(photo)
         # Pillow's `save` drops a colour profile from a JPEG or a WebP, so none may be needed.
         shown = photo.as_displayed().in_srgb()

@@ -357,6 +357,12 @@ def test_cutout_returns_an_image_that_saves_with_its_metadata():
     assert saved.metadata == Metadata((300, 300), AUTHOR, NOTICE)
 
 
+def test_cutout_takes_a_size_and_a_shadow_as_the_command_does():
+    image = FindsTheBlock().cutout(PHOTO.pixels, size=(300, 200), shadow=True)
+    assert image.size == (300, 200)
+    assert np.array_equal(image, written(PHOTO, size="300x200", shadow=True)[1])
+
+
 @pytest.mark.parametrize("form", ["PNG", "JPEG", "WEBP"])
 @pytest.mark.parametrize("background", [None, "#2060c0"])
 def test_a_plainly_saved_cutout_keeps_the_photos_colours(form, background):
