@@ -135,7 +135,9 @@ def _score(pair: Pair, method: Predictor | MapSource, mattes: bool = False) -> M
 
 def _map_and_alpha(predictor: Predictor, photo: Photo) -> tuple[Pixels, Pixels]:
     saliency = predictor.predict(photo)
-    cutout = finished_pixels(photo.as_displayed().in_srgb(), saliency, Finish("cutout"))
+    cutout = finished_pixels(
+        photo.as_displayed().in_srgb(), saliency, predictor.finishing(Finish("cutout"))
+    )
     return to_bytes(saliency), cutout[..., 3].copy()
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple, overload
 
@@ -123,8 +124,17 @@ class Predictor(ABC):
         photo = read_photo(photo)
         # Pillow's `save` drops a colour profile from a JPEG or a WebP, so none may be needed.
         shown = photo.as_displayed().in_srgb()
-        pixels = finished_pixels(shown, self.predict(photo, box), finish)
+        pixels = finished_pixels(shown, self.predict(photo, box), self.finishing(finish))
         return as_image(pixels, shown.profile, shown.metadata)
+
+    @property
+    def gives_matte(self) -> bool:
+        """Whether its maps are alpha. Other maps are made solid before they cut a subject out."""
+        return False
+
+    def finishing(self, finish: Finish) -> Finish:
+        """Return `finish` as it suits this predictor's maps."""
+        return replace(finish, matte=self.gives_matte)
 
     def predict_frames(self, frames: Iterable[PhotoSource]) -> Iterator[Floats]:
         """Yield a float32 (H, W) map for each frame, faster and steadier than `predict` on each.

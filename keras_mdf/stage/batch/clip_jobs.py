@@ -76,7 +76,13 @@ def _write(predictor: Predictor, job: Job, draft: Path, progress: Progress) -> b
             advance(done - shown)
             shown = done
 
-        return write_clip(predictor.predict_frames, Path(job.source), draft, job.finish, on_frame)
+        return write_clip(
+            predictor.predict_frames,
+            Path(job.source),
+            draft,
+            predictor.finishing(job.finish),
+            on_frame,
+        )
 
 
 def _add_provenance(path: Path, provenance: Provenance) -> None:

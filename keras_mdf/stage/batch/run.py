@@ -82,7 +82,7 @@ def run_photo(
     saliency, finding = prediction.saliency, finding_of(photo, prediction, job, reporting)
     if provenance is None:
         return b"", outcome_of(job, None, finding)
-    content = with_provenance(render(photo, saliency, job.finish), provenance)
+    content = with_provenance(render(photo, saliency, predictor.finishing(job.finish)), provenance)
     return content, outcome_of(job, not nothing_found(saliency, job.finish), finding)
 
 

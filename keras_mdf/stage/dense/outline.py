@@ -52,7 +52,7 @@ def redraw_outlines(coarse: Floats, photo: Photo, graph: Graph, settings: Settin
         pyramid.append(Photo(np.asarray(half, np.uint8), profile=photo.profile))
     saliency = first_input(coarse, settings)
     if step < MIN_STEP:
-        return resize(saliency, photo.size).clip(0, 1)
+        return resize(solid(saliency) if settings.matting else saliency, photo.size).clip(0, 1)
     colours = colours_around(saliency, pyramid[-1]) if settings.matting else None
     for number, level in enumerate(reversed(pyramid)):
         if number:
@@ -60,7 +60,15 @@ def redraw_outlines(coarse: Floats, photo: Photo, graph: Graph, settings: Settin
         tiles = list(_tiles_at(near_outline(to_bytes(saliency), settings), saliency, level.size))
         saliency = np.asarray(cv2.resize(saliency, level.size[::-1]), np.float32)
         _redraw_tiles(saliency, level, colours, tiles, graph)
+    if settings.matting:
+        return np.asarray(solid(saliency))
     return np.minimum(saliency, 1, out=saliency)
+
+
+def solid(alpha: Any, xp: Any = np) -> Any:
+    """Make a matte exactly clear and exactly opaque wherever the pass had no need to run."""
+    low, high = (level / 255 for level in MATTING_LEVELS)
+    return xp.clip((alpha - low) / (high - low), 0.0, 1.0)
 
 
 def colours_around(coarse: Floats, photo: Photo) -> Pixels:

@@ -25,6 +25,10 @@ class DensePredictor(Predictor):
     settings: Settings
     runner: Runner
 
+    @property
+    def gives_matte(self) -> bool:
+        return self.settings.matting
+
     def predict_photo(self, photo: Photo) -> Prediction:
         coarse = self.coarse_map(photo)
         saliency = self._finish(coarse, self.look_closer(coarse, photo), photo)

@@ -35,7 +35,7 @@ def cut_out(
     alpha: Pixels,
     background: Pixels | None = None,
     box: Box | None = None,
-    matte: bool = True,
+    refine: bool = True,
 ) -> Pixels:
     """Return RGBA, or paint the object over the RGB `background`, in place, and return that.
 
@@ -47,12 +47,12 @@ def cut_out(
         alpha: (H, W), 0 to 255.
         background: The new background, at the size of the box.
         box: The part to return. The pixels around it are used to estimate B.
-        matte: Whether a pixel's colour may also correct its alpha.
+        refine: Whether a pixel's colour may also correct its alpha.
     """
     box = box or Box(0, 0, *photo.size[::-1])
     step = math.ceil(max(photo.size) / FIELD_SIDE)
     fields = _colour_fields(photo, alpha, step)
-    solid = (cv2.erode(alpha, NEIGHBOURS) if matte else alpha)[box.slices] == 255
+    solid = (cv2.erode(alpha, NEIGHBOURS) if refine else alpha)[box.slices] == 255
     photo, alpha = photo.part(*box.slices), alpha[box.slices]
     shown = alpha > 0
     if background is None:
@@ -67,7 +67,7 @@ def cut_out(
         y, x = np.divmod(edge[start : start + EDGE_PIXELS_AT_ONCE], photo.size[1])
         mixed, given = photo.pixels[y, x].T.astype(np.float32, "C"), alpha[y, x] / np.float32(255)
         inside, outside = (_local_colour(f, y + box.top, x + box.left, 2 * step) for f in fields)
-        opacity = np.rint(255 * _refined(mixed, given, inside, outside)) / 255 if matte else given
+        opacity = np.rint(255 * _refined(mixed, given, inside, outside)) / 255 if refine else given
         colours = _foreground(mixed, opacity, inside, outside)
         if was_opaque is not None:
             opacity = np.where(was_opaque[y, x], opacity, given)

@@ -48,15 +48,16 @@ def finished_pixels(
     if finish.format == "overlay":
         return placed(_overlay(photo.part(*box.slices), shown), layout, fill=255)
 
-    behind, matte = background(photo, shown, finish, layout), not (finish.hard_edged or finish.grow)
+    behind = background(photo, shown, finish, layout)
+    refine = not (finish.matte or finish.hard_edged or finish.grow)
     if behind is not None and not (finish.size or finish.shadow):  # painted with no layer between
         part = layout.target.slices
-        behind[part] = cut_out(around, alpha, behind[part], box.within(wide), matte=matte)
+        behind[part] = cut_out(around, alpha, behind[part], box.within(wide), refine)
         return behind
     # Clear pixels need no resampling. In a clip, rounding each frame's own box would make it shake.
     if finish.size and is_still and (visible := nonzero_box(shown)):
         layout = layout.narrowed(visible.widened(FILTER_REACH, box.size))
-    layer = placed(cut_out(around, alpha, None, layout.source.within(wide), matte=matte), layout)
+    layer = placed(cut_out(around, alpha, None, layout.source.within(wide), refine), layout)
     if finish.shadow:
         add_shadow(layer)
     return layer if behind is None else laid_over(layer, behind)
@@ -71,7 +72,8 @@ def _alpha(saliency: Floats, own_alpha: Pixels | None, finish: Finish) -> Pixels
     if finish.hard_edged:
         alpha = marked(saliency, finish.cut) * np.uint8(255)
     else:
-        alpha = solid_alpha(saliency) if finish.format == "cutout" else to_bytes(saliency)
+        as_it_is = finish.matte or finish.format != "cutout"
+        alpha = to_bytes(saliency) if as_it_is else solid_alpha(saliency)
     if finish.grow:
         alpha = _grown(alpha, finish.grow, soft=not finish.hard_edged)
     if own_alpha is not None:

@@ -22,6 +22,10 @@ class RegionPredictor(Predictor):
     fusion: Fusion
     runner: Runner
 
+    @property
+    def gives_matte(self) -> bool:
+        return self.settings.matting
+
     def predict_photo(self, photo: Photo) -> Prediction:
         coarse = self.coarse_map(photo)
         return Prediction(self.refine(coarse, photo), confidence_of(coarse))

@@ -125,6 +125,10 @@ def _visit(path: Path, random: Generator) -> Tensors:
         squares.append({name: np.concatenate([upper[name], lower[name]]) for name in upper})
     step = -1 if random.random() < 0.5 else 1
     images = {name: np.stack([square[name][::step] for square in squares]) for name in scene}
+    if "colours" in images and random.random() < 0.5:  # alpha does not depend on the hue
+        order = random.permutation(3)
+        images["photo"] = images["photo"].take(order, axis=-1)
+        images["colours"] = images["colours"].take([*order, *order + 3], axis=-1)
     images["target"][:, :UNUSED] = images["target"][:, -UNUSED:] = -1
     images["target"][:, :, :UNUSED] = images["target"][:, :, -UNUSED:] = -1
     images["target"][2:, TILE - UNUSED : TILE + UNUSED] = -1

@@ -24,7 +24,7 @@ STEPS = (0.9, MAX_STEP + 0.6)  # from the working size to a scene's
 MAX_SIDE = 900  # of a scene, on average; labelled photos have too few pixels for more
 DRAWN = 0.65  # the share of composites. Only their alpha is exact; photos keep hard edges hard.
 MIN_IOU = 0.6  # a map that scores less has missed the subject, which the pass cannot mend
-HELMETS = 0.15  # the share of composites whose map is imitated, with no trace of their strands
+HELMETS = 0.3  # the share of composites whose map is imitated, with no trace of their strands
 
 type CoarseMap = Callable[[Photo], Floats]
 
@@ -49,10 +49,11 @@ def write_scenes(
             )
         else:
             sample = validation.samples[photo].read()
-        coarse = coarse_map(Photo(resize(sample.photo, frame)))
         truth = resize(sample.mask, frame) * np.float32(1 / 255)
+        imitated = drawn and random.random() < HELMETS
+        coarse = truth if imitated else coarse_map(Photo(resize(sample.photo, frame)))
         missed = np.minimum(coarse, truth).sum() < MIN_IOU * np.maximum(coarse, truth).sum()
-        if (missed and not training.thin) or (drawn and random.random() < HELMETS):
+        if imitated or (missed and not training.thin):
             coarse = _helmet(truth, random)
         return _write_scene(path, sample, first_input(coarse, settings), settings)
 
