@@ -89,6 +89,8 @@ class Settings:
             object.__setattr__(self, name, tuple(getattr(self, name)))
         for name in ("settle", "matting"):  # they are parts of the outline pass
             object.__setattr__(self, name, getattr(self, name) and self.outline)
+        if not self.matting:  # a pass that draws hard edges has one size
+            object.__setattr__(self, "outline_widths", Settings.outline_widths)
         object.__setattr__(self, "box_input", self.box_input and self.on_grid and self.adapt)
         for field in fields(self):
             choices, value = get_args(field.type), getattr(self, field.name)

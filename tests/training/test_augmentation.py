@@ -2,13 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from keras_mdf.stage.images.photos import resize
-from keras_mdf.stage.support.parallel import parallel_map
 from keras_mdf.store.tensor_files import write_tensors
 from keras_mdf.training.dense.augmentation import reframe
 from keras_mdf.training.dense.composites import composite
 from keras_mdf.training.dense.dataset import Dataset
-from keras_mdf.training.dense.outline import _nearly_right
 from keras_mdf.training.dense.samples import CachedSample, Sample, detail_for_thin_masks
 from keras_mdf.training.dense.shapes import shape
 
@@ -69,9 +66,3 @@ def test_batches_hold_one_frame_and_show_every_photo(tmp_path):
 def test_thin_masks_ask_for_the_photos_own_size(tmp_path, thickness, least, most):
     sample = stored(disc((320, 480), thickness), tmp_path / "sample")
     assert least <= detail_for_thin_masks([sample]) <= most
-
-
-def test_a_nearly_right_map_stays_close_to_its_mask():
-    sample = disc()
-    maps = parallel_map(lambda seed: _nearly_right(sample, np.random.default_rng(seed)), range(100))
-    assert max(np.abs(one - resize(sample.mask, (75, 100)) / 255).mean() for one in maps) < 0.025

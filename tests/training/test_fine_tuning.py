@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 import keras_mdf
-from keras_mdf.stage.dense.outline import first_input
 from keras_mdf.stage.images.photos import Photo
 from keras_mdf.stage.manifest import Manifest
 from keras_mdf.stage.support.files import sha256
 from keras_mdf.store.tensor_files import read_tensors
-from keras_mdf.training.dense import outline
+from keras_mdf.training.dense import outline, outline_scenes
 from tests.makers import ROOT
 
 BRIEF = {"epochs": 1, "outline": False}
@@ -46,7 +45,9 @@ def test_each_step_of_training_sees_new_augmentation(grid_model, block_data, tmp
 
     def read_an_epoch(model, phase, task):
         photos.extend(
-            one.numpy().tobytes() for batch, _ in phase.training(0).batches for one in batch
+            one.numpy().tobytes()
+            for batch, _ in phase.training(0).batches
+            for one in batch["photos"]
         )
         raise InterruptedError
 
@@ -59,20 +60,18 @@ def test_each_step_of_training_sees_new_augmentation(grid_model, block_data, tmp
 
 @pytest.mark.usefixtures("_any_result_is_kept")
 def test_the_outline_pass_trains_on_what_it_is_given(grid_model, block_data, tmp_path, monkeypatch):
-    scenes, write = {}, outline._write_scene
+    scenes, write = {}, outline_scenes._write_scene
 
-    def watched(path, sample, saliency):
+    def watched(path, sample, saliency, settings):
         scenes[int(path.name.partition("-")[2])] = sample.photo, saliency
-        return write(path, sample, saliency)
+        return write(path, sample, saliency, settings)
 
-    monkeypatch.setattr(outline, "_write_scene", watched)
+    monkeypatch.setattr(outline_scenes, "_write_scene", watched)
     monkeypatch.setattr(outline, "MIN_SCENES", 8)
     keras_mdf.fit(block_data, tmp_path / "model", init=grid_model, adapt_epochs=0, outline_epochs=1)
     photo, saliency = scenes[max(scenes)]
     predictor = keras_mdf.load(grid_model, precision="float32")
-    coarse = predictor.coarse_map(Photo(photo))
-    given = first_input(coarse, predictor.settings.settle)
-    assert np.abs(saliency - given).mean() < np.abs(saliency - coarse).mean() / 4
+    assert np.abs(saliency - predictor.coarse_map(Photo(photo))).mean() < 1e-3
     assert changed_parts(grid_model, tmp_path / "model") == {"outline pass"}
 
 

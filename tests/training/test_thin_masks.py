@@ -46,13 +46,13 @@ def test_they_raise_the_detail_and_their_outlines_weigh_no_more(
 
 
 def test_the_outline_pass_sees_them_at_their_own_size(lines, grid_model, tmp_path, monkeypatch):
-    sizes, varied = set(), Dataset.varied
+    sizes, varied = set(), Dataset.for_matting
 
     def watched(dataset, number, size, *rest):
         sizes.add(size)
         return varied(dataset, number, size, *rest)
 
-    monkeypatch.setattr(Dataset, "varied", watched)
+    monkeypatch.setattr(Dataset, "for_matting", watched)
     keras_mdf.fit(
         lines, tmp_path / "model", init=grid_model, detail=8, adapt_epochs=0, outline_epochs=1
     )

@@ -69,6 +69,7 @@ def warp(
 
     With `surround`, what lies beyond the photo is its background alone, mirrored.
     """
+    behind = without_object(sample) if surround else None
     if scale < 0.75:  # warping alone would alias
         height, width = (max(1, round(side * scale)) for side in sample.size)
         sample, centre, scale = sample.resized((height, width)), centre * scale, 1.0
@@ -82,8 +83,9 @@ def warp(
             cv2.warpAffine(image, matrix, size[::-1], onto, borderMode=mode), np.uint8
         )
 
-    if surround:
-        photo = moved(sample.photo, cv2.BORDER_TRANSPARENT, moved(without_object(sample), border))
+    if behind is not None:
+        around = moved(resize(behind, sample.size), border)
+        photo = moved(sample.photo, cv2.BORDER_TRANSPARENT, around)
         border = cv2.BORDER_CONSTANT
     else:
         photo = moved(sample.photo, cv2.BORDER_REFLECT)

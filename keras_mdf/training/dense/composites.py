@@ -29,7 +29,7 @@ from .samples import Sample, Size
 from .shapes import shape
 from .strokes import log_uniform
 
-EMPTY = 0.12
+EMPTY = 0.14
 SUBJECTS = {
     "object": 0.5,
     "retextured": 0.1,

@@ -32,9 +32,9 @@ def printed_object(picture: Sample, size: Size, random: Generator) -> Floats:
         colour = (paper if random.random() < 0.7 else np.full(3, 225)) * random.uniform(0.55, 1)
         cv2.fillConvexPoly(canvas, side, (*colour, 255), cv2.LINE_AA, 4)
     # Paper lies under the picture too, so that no seam shows between it and the sides.
-    inner = corners + 1.5 * np.sign(corners.mean(axis=0) - corners)
-    hull = cv2.convexHull(np.rint(16 * np.vstack([inner, inner + depth])).astype(np.int32))
+    hull = cv2.convexHull(np.rint(16 * np.vstack([corners, corners + depth])).astype(np.int32))
     under = cv2.fillConvexPoly(np.zeros_like(canvas), hull, (*paper, 255), cv2.LINE_8, 4)
+    under = cv2.erode(under, np.ones((3, 3), np.uint8))
     flat = (SQUARE + 1) / 2 * (width, height)
     matrix = cv2.getPerspectiveTransform(flat.astype(np.float32), corners.astype(np.float32))
     front = cv2.warpPerspective(cv2.cvtColor(face, cv2.COLOR_RGB2RGBA), matrix, size[::-1])

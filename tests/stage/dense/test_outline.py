@@ -3,7 +3,17 @@ import numpy as np
 import pytest
 
 from keras_mdf.stage.dense.outline import STRIP_WIDTH, TILE, redraw_outlines
+from keras_mdf.stage.images.photos import Photo
 from keras_mdf.stage.images.solid import solid_alpha
+from keras_mdf.stage.settings import Settings
+
+
+def redrawn(coarse_map, photo, redraw, settle=False, matting=False):
+    def graph(inputs):
+        return {"map": redraw(**inputs)}
+
+    settings = Settings(outline=True, settle=settle, matting=matting)
+    return redraw_outlines(coarse_map, Photo(photo), graph, settings)
 
 
 def scene(height, width, radius=0.3):
@@ -21,7 +31,7 @@ class Oracle:
 
     pixels = 0
 
-    def __call__(self, photo, coarse):
+    def __call__(self, photo, coarse, colours=None):
         assert photo.shape[:2] == coarse.shape
         assert coarse.shape[0] == TILE and coarse.shape[1] <= STRIP_WIDTH
         self.pixels += coarse.size
@@ -30,17 +40,18 @@ class Oracle:
 
 @pytest.mark.parametrize("size", [(120, 160), (241, 323), (1500, 2001)])
 @pytest.mark.parametrize("radius", [0.3, 0.6])  # the larger disc leaves the photo
-def test_the_whole_outline_is_redrawn_with_no_seam(size, radius):
+@pytest.mark.parametrize("matting", [False, True])
+def test_the_whole_outline_is_redrawn_with_no_seam(size, radius, matting):
     photo, coarse_map = scene(*size, radius)
     np.testing.assert_allclose(
-        redraw_outlines(coarse_map, photo, Oracle()), photo[..., 0] / 255, atol=0.01
+        redrawn(coarse_map, photo, Oracle(), matting=matting), photo[..., 0] / 255, atol=0.01
     )
 
 
 def test_a_change_fades_out_where_the_tiles_end():
     photo, coarse_map = scene(240, 320)
-    change = redraw_outlines(coarse_map / 2, photo, lambda _, coarse: coarse + np.float32(0.4))
-    change -= redraw_outlines(coarse_map / 2, photo, lambda _, coarse: coarse)
+    change = redrawn(coarse_map / 2, photo, lambda photo, coarse: coarse + np.float32(0.4))
+    change -= redrawn(coarse_map / 2, photo, lambda photo, coarse: coarse)
     assert (change.min(), change.max()) == pytest.approx((0, 0.4), abs=1e-5)
     assert max(np.abs(np.diff(change, axis=axis)).max() for axis in (0, 1)) < 0.06
 
@@ -49,7 +60,7 @@ def test_the_cost_follows_the_outline_and_not_the_area():
     costs = []
     for size in ((1500, 2000), (3000, 4000)):
         photo, coarse_map = scene(*size)
-        redraw_outlines(coarse_map, photo, oracle := Oracle())
+        redrawn(coarse_map, photo, oracle := Oracle())
         costs.append(oracle.pixels)
     assert costs[1] < 2.5 * costs[0]
     assert costs[1] < 0.12 * 3000 * 4000
@@ -58,13 +69,40 @@ def test_the_cost_follows_the_outline_and_not_the_area():
 @pytest.mark.parametrize("size", [(1, 1), (2, 5000), (5000, 2), (90, 90)])
 def test_any_size_gives_a_map_of_that_size(size):
     _, coarse_map = scene(120, 160)
-    drawn = redraw_outlines(coarse_map, np.zeros((*size, 3), np.uint8), lambda _, coarse: coarse)
+    drawn = redrawn(coarse_map, np.zeros((*size, 3), np.uint8), lambda photo, coarse: coarse)
     assert drawn.shape == size
 
 
+def test_the_matting_pass_reaches_far_only_where_the_map_is_soft():
+    photo, coarse_map = scene(360, 480, 0.15)
+    redrawn(coarse_map, photo, on_hard := Oracle(), matting=True)
+    photo[180, 295:400] = 100  # a faint strand, which ends 105 pixels from the disc
+    coarse_map[56:64, 96:134] = np.maximum(coarse_map[56:64, 96:134], 0.1)
+    alpha = redrawn(coarse_map, photo, on_hair := Oracle(), matting=True)
+    assert alpha[180, 300:395] == pytest.approx(100 / 255, abs=0.02)
+    assert not alpha[170, 310:].any()
+    assert on_hard.pixels < on_hair.pixels < 1.5 * on_hard.pixels
+
+
+def test_each_tile_is_told_the_colours_of_subject_and_background_near_it():
+    photo, coarse_map = scene(240, 320)
+    inside, right = photo[..., 0] > 0, np.arange(320) >= 160
+    photo[...], photo[:, right], photo[inside] = (0, 200, 0), (0, 0, 200), (200, 0, 0)
+    errors = []
+
+    def watched(photo, coarse, colours):
+        clear = (coarse == 0)[4::8, 4::8]
+        errors.extend(np.abs(colours[..., 3:].astype(int) - photo[4::8, 4::8]).max(axis=2)[clear])
+        assert np.abs(colours[..., :3].astype(int) - (200, 0, 0)).max() < 20
+        return coarse
+
+    redrawn(coarse_map, photo, watched, matting=True)
+    assert np.quantile(errors, 0.6) < 10
+
+
 def settled(coarse_map):
-    return redraw_outlines(
-        coarse_map, np.zeros((*coarse_map.shape, 3), np.uint8), lambda _, same: same, True
+    return redrawn(
+        coarse_map, np.zeros((*coarse_map.shape, 3), np.uint8), lambda photo, coarse: coarse, True
     )
 
 
