@@ -62,7 +62,7 @@ def test_a_printed_object_is_solid_and_larger_than_its_picture(generators):
         alpha = printed_object(disc(), (150, 200), random)[..., 3]
         hull = cv2.convexHull(cv2.findNonZero((alpha > 0.5).view(np.uint8)))
         inside = cv2.fillConvexPoly(np.zeros((150, 200), np.uint8), hull, 1)
-        assert alpha[cv2.erode(inside, np.ones((9, 9))) > 0].min() > 0.99
+        assert alpha[cv2.erode(inside, np.ones((9, 9)), borderValue=0) > 0].min() > 0.99
         assert inside.mean() > 0.03
 
 

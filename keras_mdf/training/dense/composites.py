@@ -16,18 +16,19 @@ from ...stage.support.arrays import Floats, Pixels, to_bytes
 from .augmentation import (
     background_patch,
     blend,
+    reframe,
     relight,
     warp,
     with_noise,
     without_object,
 )
 from .hair import grow_hair
-from .layers import flattened, layer_of, through_lens
+from .layers import flattened, layer_of, straight, through_lens
 from .plants import flower, grow_twigs, plant
 from .prints import printed_object
 from .samples import Sample, Size
 from .shapes import shape
-from .strokes import log_uniform
+from .strokes import Strokes, curves, log_uniform
 
 EMPTY = 0.14
 SUBJECTS = {
@@ -62,7 +63,11 @@ def composite(
     layer = any_subject(sample, another, size, random, FILL, 2 * HAIRY if for_matting else HAIRY)
     background = _real_background if random.random() < 0.55 else _plain_background
     behind = background(other, size, random)
-    if random.random() < 0.25:
+    if for_matting and random.random() < 0.2:  # its own subject gives the sharpest clutter
+        behind = reframe(other, size, random).photo
+    if random.random() < (0.4 if for_matting else 0.15):
+        behind = _cluttered(behind, layer, random)
+    if random.random() < 0.35:
         behind = _shadowed(behind, to_bytes(layer[..., 3]), random)
     photo, mask, _ = flattened(layer, behind, random)
     return Sample(with_noise(photo, random), mask)
@@ -208,10 +213,26 @@ def _empty_background(other: Sample, size: Size, random: Generator) -> Pixels:
     )
 
 
+def _cluttered(behind: Pixels, subject: Floats, random: Generator) -> Pixels:
+    """Add poles, rails and strokes like lettering, some of them in the subject's own colour."""
+    height, width, _ = behind.shape
+    count, side = int(random.integers(3, 25)), min(height, width)
+    roots = random.uniform(-0.1, 1, (count, 2)) @ [width, 1j * height]
+    headings = np.exp(1j * random.choice([0, np.pi / 2, *random.uniform(0, np.pi, 2)], count))
+    lengths = side * log_uniform(random, 0.15, 1.5) * random.uniform(0.5, 1, count)
+    paths = curves(roots, headings, lengths, random.choice([0, 0, 1]), random)
+    widths = side * log_uniform(random, 0.005, 0.05) * random.uniform(0.4, 1.2, (count, 1))
+    *sums, alpha = cv2.mean(subject)
+    colours = [np.divide(sums, alpha + 1e-6), np.full(3, random.uniform(10, 245))]
+    layer = layer_of(Sample(behind, np.full((height, width), 255, np.uint8)))
+    Strokes(paths, widths, random.choice(colours), shading=random.uniform(0, 0.2)).draw(layer)
+    return straight(layer).photo
+
+
 def _shadowed(behind: Pixels, mask: Pixels, random: Generator) -> Pixels:
     small = cv2.resize(mask, None, fx=1 / 4, fy=1 / 4)
     shift = np.column_stack([np.eye(2), random.uniform((-0.05, 0), 0.05, 2) * len(small)])
     shadow = cv2.warpAffine(small, shift, small.shape[::-1])
     shadow = cv2.GaussianBlur(shadow, (0, 0), random.uniform(0.5, 3))
-    darkness = resize(shadow * np.float32(random.uniform(0.15, 0.6) / 255), (*mask.shape[:2],))
+    darkness = resize(shadow * np.float32(random.uniform(0.15, 0.9) / 255), (*mask.shape[:2],))
     return blend(np.zeros_like(behind), behind, darkness)

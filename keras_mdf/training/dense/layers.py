@@ -42,12 +42,12 @@ def flattened(layer: Floats, behind: Pixels, random: Generator) -> Sample:
 
 def through_lens(layer: Floats, random: Generator) -> Floats:
     """Soften it as any lens does. Now and then, a part of it is out of focus or in motion."""
-    layer = np.asarray(cv2.GaussianBlur(layer, (0, 0), random.uniform(0.25, 0.8)), np.float32)
+    layer = np.asarray(cv2.GaussianBlur(layer, (0, 0), random.uniform(0.25, 0.7)), np.float32)
     chance, size = random.random(), layer.shape[1::-1]
-    if chance > 0.18:
+    if chance > 0.13:
         return layer
     reach = math.exp(random.uniform(0, 1.6)) * math.sqrt(math.prod(size)) / 400
-    if chance < 0.14:
+    if chance < 0.1:
         blurred = cv2.GaussianBlur(layer, (0, 0), reach)
     else:
         side = 2 * math.ceil(reach) + 1

@@ -23,8 +23,8 @@ POINTS_KEPT = 512
 STEPS = (0.9, MAX_STEP + 0.6)  # from the working size to a scene's
 MAX_SIDE = 900  # of a scene, on average; labelled photos have too few pixels for more
 DRAWN = 0.65  # the share of composites. Only their alpha is exact; photos keep hard edges hard.
-MIN_IOU = 0.6  # a map that scores less has missed the subject, which the pass cannot mend
-HELMETS = 0.3  # the share of composites whose map is imitated, with no trace of their strands
+MIN_IOU = 0.7  # a map that scores less has missed the subject, which the pass cannot mend
+HELMETS = 0.2  # the share of composites whose map is imitated, with no trace of their strands
 
 type CoarseMap = Callable[[Photo], Floats]
 
@@ -90,9 +90,6 @@ def _write_scene(path: Path, sample: Sample, saliency: Floats, settings: Setting
         return None
     scene: Tensors = {"photo": sample.photo, "coarse": coarse, "target": sample.target()}
     if settings.matting:
-        # Some tiles go where the map is wrong, as on strands far from its outline.
-        wrong = np.argwhere(cv2.absdiff(coarse, sample.mask)[::3, ::3] > 40) * 3
-        points = np.concatenate([points, _thinned(wrong)[::3]])
         scene["colours"] = colours_around(saliency, Photo(sample.photo))
     write_tensors(path, scene | {"points": points})
     return path
