@@ -4,7 +4,7 @@ UV := .uv/bin/uv
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.uv/bin:$(PATH)
 
-.PHONY: install demo test lint platforms
+.PHONY: install demo test lint templates platforms
 
 install: .venv/installed
 
@@ -40,6 +40,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Run after any change to the network's code or the shipped models' layers: see docs/speed.md.
+templates: install
+	$(BIN)/python -m keras_mdf.runtime.make_templates
 
 # Resolves every extra, from wheels, for each supported system. `promise` is pure Python, with no wheel.
 platforms: | $(UV)

@@ -55,7 +55,7 @@ class Scorer:
         self.few_regions = self.inputs(np.zeros((304, 400, 3), np.uint8))
         write_onnx_graph(graph_function(self.model, "score"), self.files["float32"])
         statistics = measure(self.files["float32"], [self.few_regions])
-        write_int8(self.files["float32"], statistics, "tensor", self.files["int8"])
+        write_int8(self.files["float32"], statistics, self.files["int8"])
 
     def inputs(
         self, pixels: Pixels, method: Segmentation = "hierarchy", share: bool = True

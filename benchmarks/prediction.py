@@ -6,7 +6,7 @@ from pathlib import Path
 import keras_mdf
 from keras_mdf.data.folders import read_folder
 from keras_mdf.stage.predictor import Predictor
-from keras_mdf.stage.support.hardware import has_fast_int8
+from keras_mdf.stage.support.hardware import has_vnni
 from keras_mdf.store.cache import cache_root
 from keras_mdf.store.model_folder import backbone_of, locate, read_model_manifest
 
@@ -29,7 +29,7 @@ def predict(bench: Bench) -> Iterator[Row]:
             bench.model, detail=detail
         )
     for row in warm(bench, predictors, bench.jpegs(30)):
-        yield row | {"vnni": has_fast_int8()}
+        yield row | {"vnni": has_vnni()}
 
 
 def warm(bench: Bench, predictors: Mapping[str, Predictor], files: Sequence[bytes]) -> list[Row]:

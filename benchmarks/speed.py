@@ -9,7 +9,7 @@ from pathlib import Path
 
 import keras_mdf
 from keras_mdf.evaluation.comparison_tables import markdown_table
-from keras_mdf.stage.support.hardware import has_fast_int8
+from keras_mdf.stage.support.hardware import has_fast_int8, has_vnni
 from keras_mdf.stage.support.parallel import cores
 
 from .harness import PRECISIONS, SMALL, Bench, Row
@@ -37,7 +37,7 @@ def speed(bench: Bench) -> Iterator[str]:
         "Video's IoU; photo by photo": f"{scores['iou']:.3f}; {scores['predict_iou']:.3f}",
     }
     body += [[what, value, *[""] * (len(head) - 2)] for what, value in others.items()]
-    vnni = "with VNNI" if has_fast_int8() else "without VNNI, so in float32"
+    vnni = "with VNNI" if has_vnni() else "without VNNI"
     yield f"{_processor()}, {cores()} cores, {vnni}.\n\n{markdown_table(head, body)}"
 
 

@@ -58,7 +58,7 @@ def write_int8_files(
     statistics = {source: measure(source, inputs) for source, inputs in samples.items()}
     for spared in SPARED_SHARES:
         for source in samples:
-            write_int8(source, statistics[source], "row", folder / source.name, spared)
+            write_int8(source, statistics[source], folder / source.name, spared)
             shrink_weights(folder / source.name, "int8")
         difference = compare()
         with suppress(MDFError):

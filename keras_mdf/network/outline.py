@@ -5,8 +5,10 @@ from typing import Any
 
 from keras import ops
 
+from ..stage.dense.local_colours import SPACING
 from .backbones.base import Tensor
-from .unet import UNet, scaled, shuffle_up
+from .resampling import enlarge
+from .unet import UNet, as_planes
 
 EPSILON = 0.005  # keeps the logits finite, so that the pass can flip any pixel
 HINTS = 4  # a pixel's difference from the background in each channel, and its projection
@@ -26,7 +28,7 @@ class Outliner(UNet):
         return ops.log(chance / (1 - chance)) + 4 * self.change(inputs)
 
     def change(self, inputs: dict[str, Tensor]) -> Tensor:
-        return self.residual(self.features(scaled(inputs["photo"]), 2 * inputs["coarse"] - 1))
+        return self.residual(self.features(as_planes(inputs["photo"]), 2 * inputs["coarse"] - 1))
 
 
 class Matter(Outliner):
@@ -41,24 +43,31 @@ class Matter(Outliner):
         self.add_convolution("slopes", widths[0], 4 * HINTS, 1, start="zeros")
 
     def change(self, inputs: dict[str, Tensor]) -> Tensor:
-        photo, (subject, background) = (
-            scaled(inputs["photo"]),
-            ops.split(scaled(inputs["colours"]), 2, axis=-1),
-        )
+        photo = as_planes(inputs["photo"])
+        subject, background = ops.split(as_planes(inputs["colours"]), 2, axis=1)
         line = subject - background
-        line /= ops.sum(line * line, axis=-1, keepdims=True) + COLOUR_NOISE
-        size = ops.shape(photo)[1:3]
-        line, background = (
-            ops.image.resize(one, size, data_format="channels_last") for one in (line, background)
-        )
+        line /= ops.sum(line * line, axis=1, keepdims=True) + COLOUR_NOISE
         # I = a F + (1 - a) B, so a is where a pixel lies along the line from B to F.
-        offset = photo - background
-        hints = ops.concatenate([offset, ops.clip(_channel_sum(offset * line), -0.5, 1.5)], axis=-1)
-        features = self.features(ops.concatenate([photo, hints], -1), 2 * inputs["coarse"] - 1)
-        slopes = ops.cast(shuffle_up(self.convolutions["slopes"](features)), "float32")
-        return self.residual(features) + _channel_sum(slopes * hints)[..., 0]
+        offset = photo - enlarge(background, SPACING)
+        along = ops.clip(_plane_sum(offset * enlarge(line, SPACING)), -0.5, 1.5)
+        hints = ops.concatenate([offset, along[:, None]], axis=1)
+        features = self.features(ops.concatenate([photo, hints], 1), 2 * inputs["coarse"] - 1)
+        slopes = ops.cast(self.convolutions["slopes"](features), "float32")
+        return self.residual(features) + _weighted_sum(hints, slopes)
 
 
-def _channel_sum(images: Tensor) -> Tensor:
-    """onnxruntime is slow to reduce over a few channels, and quick to multiply by ones."""
-    return ops.matmul(images, ops.ones((images.shape[-1], 1)))
+def _weighted_sum(hints: Tensor, slopes: Tensor) -> Tensor:
+    """Weigh (N, C, H, W) `hints` by (N, H / 2, W / 2, 4 C) `slopes`, which cover 2x2 pixels."""
+    count, channels, height, width = ops.shape(hints)
+    # As `shuffle_up` does, but onnxruntime is slow to move a few channels at a time.
+    rows = ops.reshape(ops.transpose(slopes, (0, 3, 1, 2)), (count, 2, 2, -1))
+    pairs = ops.reshape(ops.transpose(rows, (0, 1, 3, 2)), (count, 2, channels, height // 2, width))
+    planes = ops.reshape(ops.transpose(pairs, (0, 2, 3, 1, 4)), (count, channels, height, width))
+    return _plane_sum(planes * hints)
+
+
+def _plane_sum(planes: Tensor) -> Tensor:
+    """Sum (N, C, H, W) over C. onnxruntime is slow to reduce, and quick to multiply by ones."""
+    count, channels, height, width = ops.shape(planes)
+    total = ops.matmul(ops.ones((1, channels)), ops.reshape(planes, (count, channels, -1)))
+    return ops.reshape(total, (count, height, width))

@@ -8,7 +8,7 @@ from keras import ops
 
 from .backbones.base import Tensor
 from .resampling import box_blur
-from .unet import UNet, scaled
+from .unet import UNet, as_planes
 
 
 class Refiner(UNet):
@@ -34,6 +34,6 @@ class Refiner(UNet):
         """Return logits. Training passes `features` where prediction has the `hints` ready."""
         hints = inputs["hints"] if "hints" in inputs else self.hints(inputs["features"])
         coarse = 2 * inputs["coarse"] - 1
-        residual = self.residual(self.features(scaled(inputs["photo"]), coarse, hints))
+        residual = self.residual(self.features(as_planes(inputs["photo"]), coarse, hints))
         # Blurred, so that the residual need not cancel the blocky edges of regions or cells.
         return 3 * (box_blur(coarse, 5) + residual)

@@ -8,6 +8,7 @@ from functools import reduce
 from operator import add
 from typing import Any
 
+import numpy as np
 from keras import ops
 
 type Tensor = Any
@@ -65,13 +66,29 @@ def bilinear(maps: Tensor, height: Tensor, width: Tensor) -> Tensor:
     return ops.image.resize(maps[..., None], (height, width), data_format="channels_last")[..., 0]
 
 
+def enlarge(planes: Tensor, factor: int) -> Tensor:
+    """Enlarge (N, C, H, W) bilinearly. onnxruntime's own resizing takes several times as long."""
+    count, channels, height, width = ops.shape(planes)
+    # The weights of a sample and of its two neighbours, for each new pixel that the sample covers.
+    offsets = (np.arange(factor) + 0.5) / factor - 0.5
+    weights = np.maximum(1 - np.abs(offsets[:, None] - (-1, 0, 1)), 0).astype("float32")
+    padded = ops.concatenate([planes[..., :1], planes, planes[..., -1:]], axis=3)
+    threes = ops.stack([padded[..., :-2], planes, padded[..., 2:]], axis=4)
+    wide = ops.reshape(ops.matmul(threes, weights.T), (count, channels, height, width * factor))
+    padded = ops.concatenate([wide[:, :, :1], wide, wide[:, :, -1:]], axis=2)
+    threes = ops.stack([padded[:, :, :-2], wide, padded[:, :, 2:]], axis=3)
+    return ops.reshape(
+        ops.matmul(weights, threes), (count, channels, height * factor, width * factor)
+    )
+
+
 def box_blur(maps: Tensor, side: int) -> Tensor:
     """Return the mean of each square. TensorFlow's pooling is very slow on one channel."""
 
-    def sums(values: Tensor) -> Tensor:
-        padded = ops.pad(values, ((0, 0), (side // 2,) * 2, (side // 2,) * 2))
-        shifts = [slice(step, step + 1 - side or None) for step in range(side)]
-        rows = reduce(add, [padded[:, shift] for shift in shifts])
-        return reduce(add, [rows[:, :, shift] for shift in shifts])
+    def sums(values: Tensor, axis: int) -> Tensor:
+        padded = ops.pad(values, [(side // 2,) * 2 if one == axis else (0, 0) for one in range(3)])
+        shifts = (slice(step, step + 1 - side or None) for step in range(side))
+        return reduce(add, [padded[(slice(None),) * axis + (shift,)] for shift in shifts])
 
-    return sums(maps) / sums(ops.ones_like(maps[:1]))
+    counts = sums(ops.ones_like(maps[:1, :, :1]), 1) * sums(ops.ones_like(maps[:1, :1]), 2)
+    return sums(sums(maps, 1), 2) / counts

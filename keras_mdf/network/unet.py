@@ -34,10 +34,13 @@ class UNet(keras.Model):
             "up2", channels[2], 4, 3, start="zeros"
         )  # so that it starts by changing nothing
 
-    def features(self, photo: Tensor, coarse: Tensor, hints: Tensor | None = None) -> Tensor:
-        """Return features at half size, for a map from -1 to 1. `hints` join at the smallest."""
+    def features(self, planes: Tensor, coarse: Tensor, hints: Tensor | None = None) -> Tensor:
+        """Return features at half size, for (N, C, H, W) `planes` and a map from -1 to 1.
+
+        `hints` join at the smallest size.
+        """
         layers = self.convolutions
-        maps = {1: ops.concatenate([photo, coarse[..., None]], axis=-1)}
+        maps = {1: ops.transpose(ops.concatenate([planes, coarse[:, None]], axis=1), (0, 2, 3, 1))}
         for scale in self.scales:
             maps[scale] = ops.relu(layers[f"down{scale}"](maps[scale // 2]))
         mixed = maps[self.scales[-1]]
@@ -69,9 +72,12 @@ class UNet(keras.Model):
         self.convolutions[name] = layer
 
 
-def scaled(colours: Tensor) -> Tensor:
-    """Bring values of 0 to 255 to the range that the network takes."""
-    return ops.cast(colours, "float32") / 64 - 2
+def as_planes(colours: Tensor) -> Tensor:
+    """Bring (N, H, W, C) values of 0 to 255 to the range that the network takes, channels first.
+
+    onnxruntime is slow at arithmetic whose last axis is a few channels.
+    """
+    return ops.cast(ops.transpose(colours, (0, 3, 1, 2)), "float32") / 64 - 2
 
 
 def shuffle_up(maps: Tensor) -> Tensor:

@@ -4,23 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-import skimage.data
 
 from ..network.regions.model import MDF
 from ..stage.errors import MDFError
-from ..stage.images.photos import resize
 from ..stage.predictor import Runner
-from ..stage.support.arrays import Floats, Pixels, Tensors
+from ..stage.support.arrays import Floats, Tensors
 from .graphs import GRAPHS, graph_function
+from .samples import check_photos
 from .tracing import full_precision
-
-SHAPES = {
-    "chelsea": (300, 451),
-    "astronaut": (333, 211),
-    "coffee": (150, 560),
-    "rocket": (240, 240),
-    "hubble_deep_field": (400, 130),
-}
 
 
 @dataclass(frozen=True)
@@ -48,10 +39,6 @@ class Difference:
 
 
 FLOAT32_TOLERANCE = Difference(1e-3, 1e-4)
-
-
-def check_photos() -> list[Pixels]:
-    return [resize(getattr(skimage.data, name)(), size) for name, size in SHAPES.items()]
 
 
 def compare_runner(model: MDF, runner: Runner) -> Difference:

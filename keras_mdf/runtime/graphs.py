@@ -12,15 +12,11 @@ from ..network.backbones.base import Layout, Tensor
 from ..network.dense.grid import coarse_logits
 from ..network.dense.model import as_maps
 from ..network.regions.model import MDF
-from ..stage.dense.outline import TILE, Tile, colours_around, colours_in
-from ..stage.images.photos import Photo, resize
 from ..stage.predictor import Graph, Runner
-from ..stage.regions.segmentation import segment
-from ..stage.regions.views import distinct_rows, graph_inputs, spread_scores
 from ..stage.runners.onnx_runner import STANDALONE
-from ..stage.settings import Settings, working_size
-from ..stage.support.arrays import Pixels, Tensors
+from ..stage.support.arrays import Tensors
 from . import onednn
+from .samples import SAMPLERS, Sampler
 
 if TYPE_CHECKING:
     from .tracing import GraphFunction
@@ -29,7 +25,6 @@ PHOTO: Layout = ("uint8", ("height", "width", 3))
 MAP: Layout = ("float32", ("height", "width"))
 BOX: Layout = ("float32", (4,))
 COLOURS: Layout = ("uint8", ("rows", "columns", 6))
-SAMPLE_CROPS = 10  # regions of a sample, where each costs passes of the backbone
 
 type Named = dict[str, Tensor]
 
@@ -40,8 +35,7 @@ class Declaration:
     inputs: Callable[[MDF], dict[str, Layout]]
     outputs: tuple[str, ...]
     """The first is the one that is checked after a conversion."""
-    sample: Callable[[Settings, Pixels, Tensors], Tensors]
-    """Makes inputs from a photo and from the outputs of the graphs that run before this one."""
+    sample: Sampler
     runs_backbone: bool = True
 
 
@@ -55,56 +49,18 @@ def _unbatched(network: keras.Model, inputs: Named) -> Named:
     return {"map": as_maps(network({name: one[None] for name, one in inputs.items()})[0])}
 
 
-def _photo_sample(settings: Settings, photo: Pixels, earlier: Tensors) -> Tensors:
-    return {"photo": resize(photo, working_size(len(photo), photo.shape[1], settings.detail))}
-
-
-def _sketch_sample(settings: Settings, photo: Pixels, earlier: Tensors) -> Tensors:
-    # Tall photos get a box, so that a conversion is checked with one and without.
-    box = np.array([0.1, 0.1, 0.9, 0.9], np.float32) * (len(photo) > 1.5 * photo.shape[1])
-    return _photo_sample(settings, photo, earlier) | ({"box": box} if settings.box_input else {})
-
-
-def _regions_sample(settings: Settings, photo: Pixels, earlier: Tensors) -> Tensors:
-    pixels = _photo_sample(settings, photo, earlier)["photo"]
-    regions = segment(pixels, settings.region_method)
-    rows, _ = distinct_rows(regions, settings)
-    if not settings.method.one_pass:
-        rows = rows[np.linspace(0, len(rows) - 1, SAMPLE_CROPS).astype(int)]
-    return graph_inputs(pixels, regions, rows, settings)
-
-
-def _refine_sample(settings: Settings, photo: Pixels, earlier: Tensors) -> Tensors:
-    pixels = _photo_sample(settings, photo, earlier)["photo"]
-    regions = segment(pixels, settings.region_method)
-    levels = spread_scores(earlier["scores"], distinct_rows(regions, settings)[1], regions)
-    return {"photo": pixels, "coarse": regions.paint(levels[0]), "hints": earlier["hints"]}
-
-
-def _strip_sample(settings: Settings, photo: Pixels, earlier: Tensors) -> Tensors:
-    pixels = _photo_sample(settings, photo, earlier)["photo"]
-    middle = slice((len(pixels) - TILE) // 2, (len(pixels) + TILE) // 2)
-    strip = {"photo": pixels[middle], "coarse": earlier["map"][middle]}
-    if not settings.matting:
-        return strip
-    colours = colours_around(earlier["map"], Photo(pixels))
-    return strip | {
-        "colours": colours_in(colours, pixels.shape, Tile(middle.start, 0, pixels.shape[1]))
-    }
-
-
 GRAPHS = {
     "sketch": Declaration(
         _sketch,
         lambda model: {"photo": PHOTO} | ({"box": BOX} if model.settings.box_input else {}),
         ("map", "cells"),
-        _sketch_sample,
+        SAMPLERS["sketch"],
     ),
     "score": Declaration(
         MDF.score,
         lambda model: {"photo": PHOTO, **model.method.region_layouts},
         ("scores", "hints"),
-        _regions_sample,
+        SAMPLERS["score"],
     ),
     "refine": Declaration(
         lambda model, inputs: _unbatched(model.refiner, inputs),
@@ -114,7 +70,7 @@ GRAPHS = {
             "hints": ("float32", ("rows", "columns", model.settings.refiner_widths[-1])),
         },
         ("map",),
-        _refine_sample,
+        SAMPLERS["refine"],
         runs_backbone=False,
     ),
     "outline": Declaration(
@@ -124,7 +80,7 @@ GRAPHS = {
             | ({"colours": COLOURS} if model.settings.matting else {})
         ),
         ("map",),
-        _strip_sample,
+        SAMPLERS["outline"],
         runs_backbone=False,
     ),
     # The backbone's share of `score`, which training caches.
@@ -135,7 +91,7 @@ GRAPHS = {
             | ({} if model.settings.method.one_pass else model.method.region_layouts)
         ),
         ("features", "summary", "picks"),
-        _regions_sample,
+        SAMPLERS["score"],
     ),
     # The whole photo model.
     STANDALONE: Declaration(

@@ -1,7 +1,6 @@
 """`keras_mdf.load`: a predictor from a model folder or a bundle, without loading TensorFlow."""
 
-from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 from ..progress import say
@@ -12,7 +11,6 @@ from ..stage.runners.bundle import check_exported_precision, load_bundle, read_b
 from ..stage.runners.onnx_runner import onnx_runner
 from ..stage.runners.reopening import ReopeningRunner
 from ..stage.support.files import PathLike
-from ..stage.support.fingerprints import fingerprint
 from ..stage.support.hardware import (
     GPU_ADVICE,
     Arithmetic,
@@ -21,21 +19,10 @@ from ..stage.support.hardware import (
     gpu_notice,
     gpu_provider,
     has_fast_int8,
-    load_onnxruntime,
 )
-from ..store.cache import cache_folder, made_once
-from ..store.model_folder import backbone_of, locate, read_model_manifest
-from .convert import convert_in_child
-from .converted import Conversion, is_intact
-
-GRAPH_SOURCES = (
-    "network/**/*.py",
-    "runtime/graphs.py",
-    "runtime/tracing.py",
-    "runtime/converted.py",
-    "runtime/onnx_*.py",
-    "store/models.py",
-)
+from ..store.model_folder import locate, read_model_manifest
+from .converted import Conversion
+from .graph_cache import float32_graphs, int8_graphs
 
 
 def load(
@@ -123,32 +110,13 @@ def converted_graphs(folder: Path, int8: bool | None = False) -> Path:
     With `int8` None, they are in int8 unless the conversion found that it harms this model.
     """
     manifest = read_model_manifest(folder)
-
-    def convert(draft: Path) -> None:
-        backbone_of(folder, manifest)  # downloads here, where its progress can be seen
-        say("Converting the model to ONNX (once)")
-        convert_in_child(folder, draft)
-
-    cached = made_once(graphs_folder(manifest), convert, partial(is_intact, int8=int8))
-    conversion = Conversion.read(cached)
-    if int8 and conversion.int8_drift is None:
-        say(f"{folder}: has no layer large enough for int8, so it computes in float32")
-    elif int8 and not conversion.int8_is_harmless:
-        say(f"Warning: {folder}: int8 changes this model's maps; float32 is safer")
-    return cached / conversion.variant(int8)
-
-
-def graphs_folder(manifest: Manifest) -> Path:
-    weights = manifest.backbone_sha256, manifest.files
-    parts = replace(manifest.settings, detail=16, second_look="never", settle=False)  # in no graph
-    runtime = load_onnxruntime().__version__  # the int8 graphs are saved in its own terms
-    return cache_folder("graphs") / fingerprint(*weights, parts, graph_code(), runtime)
-
-
-@cache
-def graph_code() -> str:
-    """Return a fingerprint of the code that builds graphs, so that an upgrade converts afresh."""
-    package = Path(__file__).parents[1]
-    return fingerprint(
-        *(path.read_bytes() for name in GRAPH_SOURCES for path in sorted(package.glob(name)))
-    )
+    if int8 is not False:
+        conversion = Conversion.read(rounded := int8_graphs(folder, manifest))
+        if conversion.int8_is_harmless:
+            return rounded
+        if int8 and conversion.int8_drift is not None:
+            say(f"Warning: {folder}: int8 changes this model's maps; float32 is safer")
+            return rounded
+        if int8:
+            say(f"{folder}: has no layer large enough for int8, so it computes in float32")
+    return float32_graphs(folder, manifest)

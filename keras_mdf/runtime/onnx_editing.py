@@ -9,6 +9,8 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
+MICROSOFT = "com.microsoft"  # the domain of onnxruntime's own operators
+
 
 class Editor:
     """One graph, or the body of one loop, which also sees the constants around it."""

@@ -2,19 +2,18 @@
 
 import gc
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 import keras
 import onnx
 import tensorflow as tf
-from onnx import numpy_helper
 
 from ..network.backbones.base import Layout, Tensor
 from .guest import as_guest
 from .onnx_int8 import MATRIX
-from .onnx_tuning import OPSET, tune
+from .onnx_tuning import OPSET, fill
 from .tracing import GraphFunction
 
 # The converter's passes that we need. Left out is the one that joins two reshapes in a row, which
@@ -37,24 +36,24 @@ def write_onnx_graph(graph: GraphFunction, path: Path) -> None:
         for number, weight in enumerate(graph.backbone_weights)
         if weight.ndim == 2
     }
+    model = without_weights(graph, matrices)
+    fill(model.graph, {name: weight.numpy() for name, weight in matrices.items()})
+    path.write_bytes(model.SerializeToString())
+
+
+def without_weights(graph: GraphFunction, weights: Mapping[str, keras.Variable]) -> onnx.ModelProto:
+    """Convert the graph, with each of these weights as one more input."""
     # The other weights become constants now. Within a loop, it would lose a variable's shape.
-    passed = set(map(id, matrices.values()))
+    passed = set(map(id, weights.values()))
     constants = [(one, one.numpy()) for one in graph.weights if id(one) not in passed]
 
-    def given_matrices(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        given = [(weight, inputs.pop(name)) for name, weight in matrices.items()]
+    def given_weights(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        given = [(weight, inputs.pop(name)) for name, weight in weights.items()]
         with keras.StatelessScope([*constants, *given]):
             return graph.function(inputs)
 
-    layouts: dict[str, Layout] = {name: (one.dtype, one.shape) for name, one in matrices.items()}
-    model = _convert(GraphFunction(given_matrices, graph.inputs | layouts))
-    for tensor in list(model.graph.input):
-        if tensor.name in matrices:
-            values = matrices[tensor.name].numpy()
-            model.graph.initializer.append(numpy_helper.from_array(values, tensor.name))
-            model.graph.input.remove(tensor)
-    tune(model.graph)
-    path.write_bytes(model.SerializeToString())
+    layouts: dict[str, Layout] = {name: (one.dtype, one.shape) for name, one in weights.items()}
+    return _convert(GraphFunction(given_weights, graph.inputs | layouts))
 
 
 def _convert(graph: GraphFunction) -> onnx.ModelProto:

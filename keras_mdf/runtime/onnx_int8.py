@@ -1,10 +1,10 @@
 """Rewriting an ONNX graph so that its large products and convolutions compute in int8."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import dropwhile
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import onnx
@@ -13,21 +13,19 @@ from onnx import helper
 
 from ..stage.runners.onnx_runner import OnnxGraph
 from ..stage.support.arrays import Floats, Tensors
-from .onnx_editing import Editor, attributes, tidy
+from .onnx_attention import fuse_attention
+from .onnx_editing import MICROSOFT, Editor, attributes, tidy
 
 MATRIX = "matrix_"  # how the names of a backbone's matrices begin
 # Smaller layers save little, and include those that draw outlines.
 MIN_WEIGHTS = {"MatMul": 100_000, "Conv": 150_000}
 HEADROOM = 1.25  # over the range that the samples gave a convolution
-MICROSOFT, PRODUCT = "com.microsoft", "MatMulIntegerToFloat"
+ROTATED = 16  # channels that are rotated together: more would round closer, and take longer
+STEP, ZERO = np.float32(1 / 127), np.uint8(128)  # of a row that is scaled to a peak of 1
 REDUCTIONS = {"mean": "ReduceMean", "least": "ReduceMin", "most": "ReduceMax"}
 
 type Statistics = dict[str, Floats]
 """By "<tensor>/<statistic>": one row for each sample, and for each turn of a loop."""
-
-Scales = Literal["tensor", "row"]
-"""What shares a scale as it is rounded. "tensor" is quicker, above all on several threads. "row" is
-closer, and keeps each photo independent of the others in its batch."""
 
 
 def measure(source: Path, samples: Iterable[Tensors]) -> Statistics:
@@ -45,17 +43,16 @@ def measure(source: Path, samples: Iterable[Tensors]) -> Statistics:
     }
 
 
-def write_int8(
-    source: Path, statistics: Statistics, scales: Scales, target: Path, spared: float = 0
-) -> None:
+def write_int8(source: Path, statistics: Statistics, target: Path, spared: float = 0) -> None:
     """Write the graph in int8, but for the `spared` share of its products: the first."""
     model = onnx.load(source)
     for editor in Editor(model.graph).walk():
         products = list(_products(editor).values())
         for nodes in products[int(spared * len(products)) :]:
-            _rewrite_products(editor, nodes, statistics, scales)
+            _rewrite_products(editor, nodes, statistics)
         for first, last in _convolutions(editor):
             _rewrite_convolution(editor, first, last, statistics)
+        fuse_attention(editor)
     tidy(model.graph)
     if all(opset.domain != MICROSOFT for opset in model.opset_import):
         model.opset_import.append(helper.make_opsetid(MICROSOFT, 1))
@@ -72,14 +69,16 @@ def _large(editor: Editor, op: str) -> Iterator[onnx.NodeProto]:
 def _products(editor: Editor) -> dict[str, list[onnx.NodeProto]]:
     """Return the large matrix products, by the tensor that they multiply.
 
-    They start at the backbone's first matrix. To round the pixels before it would cost as much
-    accuracy as all the rest.
+    They are those of the backbone's matrices, and those that follow from them. To round the pixels
+    before them would cost as much accuracy as all the rest.
     """
+    following = set()
+    for node in editor.nodes:
+        if any(name.startswith(MATRIX) or name in following for name in node.input):
+            following.update(node.output)
     products = defaultdict(list)
-    for node in dropwhile(
-        lambda one: not one.input[1].startswith(MATRIX), _large(editor, "MatMul")
-    ):
-        if len(editor.constants[node.input[1]].dims) == 2:
+    for node in _large(editor, "MatMul"):
+        if node.output[0] in following and len(editor.constants[node.input[1]].dims) == 2:
             products[node.input[0]].append(node)
     return products
 
@@ -97,7 +96,7 @@ def _add_probes(editor: Editor) -> list[str]:
         for statistic, op in REDUCTIONS.items():
             probes.append(editor.add(op, [rows, np.array([0])], f"{name}/{statistic}"))
     ends = ((first.input[0], last.output[0]) for first, last in _convolutions(editor))
-    for name in {name for pair in ends for name in pair}:
+    for name in sorted({name for pair in ends for name in pair}):
         probes.append(editor.add("ReduceMin", [name], f"{name}/least"))
         probes.append(editor.add("ReduceMax", [name], f"{name}/most"))
     for loop, body in editor.bodies():
@@ -110,40 +109,31 @@ def _add_probes(editor: Editor) -> list[str]:
     return probes
 
 
-def _rewrite_products(
-    editor: Editor, nodes: list[onnx.NodeProto], statistics: Statistics, scales: Scales
-) -> None:
+def _rewrite_products(editor: Editor, nodes: list[onnx.NodeProto], statistics: Statistics) -> None:
     """Replace `x @ W`, for each W that multiplies one x.
 
     A transformer has a few channels that dwarf the rest. So each channel of x first shares its size
-    with its row of W (SmoothQuant, Xiao et al. 2023).
+    with its row of W (SmoothQuant, Xiao et al. 2023). Each row of x is then rounded on a scale of
+    its own, which also keeps a photo independent of the others in its batch.
     """
     name, matrices = nodes[0].input[0], [editor.value(node.input[1]) for node in nodes]
     mean, least, most = (statistics[f"{name}/{statistic}"].mean(axis=0) for statistic in REDUCTIONS)
     joined = np.concatenate(matrices, axis=1)
     pull = _size(joined / _floored(_size(joined, axis=0)), axis=1)
     shares = np.sqrt(_floored(most - least) / (pull + 0.01))
+    even = _evened(editor, name, len(nodes), mean, shares)
     lopsided = -least.sum() < most.sum() / 2  # as after a GELU, which leaves most values near zero
-    centre = 0 * mean if lopsided else mean
-    even = _evened(editor, name, len(nodes), centre, shares)
-    if scales == "row":
-        peaks, rounded, step, zero = _round_rows(editor, even, 0.25 if lopsided else 1)
-    else:
-        rounded, step, zero = (f"{even}/{part}" for part in ("rounded", "step", "zero"))
-        rounding = helper.make_node("DynamicQuantizeLinear", [even], [rounded, step, zero])
-        editor.graph.node.append(rounding)
+    rotation = _hadamard(math.gcd(len(mean), ROTATED) if lopsided else 1)
+    peaks, rounded = _round_rows(editor, _rotated(editor, even, rotation))
 
     for node, matrix in zip(nodes, matrices, strict=True):
         last, gain, bias = _following_gain_and_bias(editor, node)
-        weights, steps = _round_columns(matrix * shares[:, None] * gain)
-        # This restores the centre, and cancels what rounding the weights adds on average.
-        bias = np.float32(bias + mean @ matrix * gain - (mean - centre) / shares @ weights * steps)
-        out, inputs = editor.retire(last), [rounded, weights, step, steps, zero]
-        if scales == "row":
-            product = editor.add(PRODUCT, inputs, f"{out}/product", domain=MICROSOFT)
-            editor.add("Add", [editor.add("Mul", [product, peaks], f"{out}/scaled"), bias], out)
-        else:
-            editor.add(PRODUCT, [*inputs, "", bias], out, domain=MICROSOFT)
+        blocks = (matrix * shares[:, None] * gain).reshape(-1, len(rotation), matrix.shape[1])
+        weights, steps = _round_columns((rotation @ blocks).reshape(matrix.shape))
+        bias = np.float32(bias + mean @ matrix * gain)
+        out, inputs = editor.retire(last), [rounded, weights, STEP, steps, ZERO]
+        product = editor.add("MatMulIntegerToFloat", inputs, f"{out}/product", domain=MICROSOFT)
+        editor.add("Add", [editor.add("Mul", [product, peaks], f"{out}/scaled"), bias], out)
 
 
 def _evened(editor: Editor, name: str, products: int, centre: Floats, shares: Floats) -> str:
@@ -157,19 +147,41 @@ def _evened(editor: Editor, name: str, products: int, centre: Floats, shares: Fl
             mul.input[1] = editor.constant(f"{name}/gain", gain / shares)
             add.input[1] = editor.constant(f"{name}/shift", (shift - centre) / shares)
             return name
-    centred = editor.add("Sub", [name, centre], f"{name}/centred") if centre.any() else name
+    centred = editor.add("Sub", [name, centre], f"{name}/centred")
     return editor.add("Mul", [centred, 1 / shares], f"{name}/even")
 
 
-def _round_rows(editor: Editor, name: str, depth: float) -> tuple[str, str, Any, Any]:
-    """Scale each row into -`depth` to 1. Return its peak, itself rounded, the step and the zero."""
-    top = editor.add("ReduceMax", [name, np.array([-1])], f"{name}/top")
-    bottom = editor.add("ReduceMin", [name, np.array([-1])], f"{name}/bottom")
-    mirrored = editor.add("Div", [bottom, np.float32(-depth)], f"{name}/mirrored")
-    peaks = editor.add("Max", [top, mirrored, np.float32(1e-20)], f"{name}/peaks")
-    unit = editor.add("Div", [name, peaks], f"{name}/unit")
-    step, zero = _step_and_zero(-depth, 1)
-    return peaks, editor.add("QuantizeLinear", [unit, step, zero], f"{name}/rounded"), step, zero
+def _hadamard(side: int) -> Floats:
+    """Return a rotation that is its own inverse. `side` is a power of two."""
+    signs = (-1.0) ** np.bitwise_count(np.arange(side)[:, None] & np.arange(side))
+    return np.asarray(signs / math.sqrt(side), np.float32)
+
+
+def _rotated(editor: Editor, name: str, rotation: Floats) -> str:
+    """Rotate each block of channels, which spreads a row's few large values over the others."""
+    if len(rotation) == 1:
+        return name
+    blocks = editor.add("Reshape", [name, np.array([-1, len(rotation)])], f"{name}/blocks")
+    turned = editor.add("MatMul", [blocks, rotation], f"{name}/turned")
+    shape = editor.add("Shape", [name], f"{name}/shape")
+    return editor.add("Reshape", [turned, shape], f"{name}/rotated")
+
+
+def _round_rows(editor: Editor, name: str) -> tuple[str, str]:
+    """Return each row's peak, and the row over its peak, rounded."""
+
+    def add(op: str, inputs: list[Any], part: str, **settings: Any) -> str:
+        return editor.add(op, inputs, f"{name}/{part}", **settings)
+
+    last = np.array([-1])
+    top, bottom = add("ReduceMax", [name, last], "top"), add("ReduceMin", [name, last], "bottom")
+    peaks = add("Max", [top, add("Neg", [bottom], "depth"), np.float32(1e-20)], "peaks")
+    # Given a step for each row of a matrix, rounding also does the division by the peaks.
+    steps = add("Reshape", [add("Mul", [peaks, STEP], "column"), last], "steps")
+    zeros = add("Expand", [ZERO, add("Shape", [steps], "count")], "zeros")
+    rows = add("Flatten", [name], "rows", axis=-1)
+    rounded = add("QuantizeLinear", [rows, steps, zeros], "rounded_rows", axis=0)
+    return peaks, add("Reshape", [rounded, add("Shape", [name], "shape")], "rounded")
 
 
 def _following_gain_and_bias(editor: Editor, node: onnx.NodeProto) -> tuple[Any, Any, Any]:

@@ -3,9 +3,20 @@
 import onnx
 from onnx.reference import ReferenceEvaluator
 
+from ..stage.support.arrays import Tensors
 from .onnx_editing import Editor, tidy
 
 OPSET = 18
+
+
+def fill(graph: onnx.GraphProto, weights: Tensors) -> None:
+    """Turn the inputs that are named in `weights` into constants, and tune the graph."""
+    editor = Editor(graph)
+    for tensor in list(graph.input):
+        if tensor.name in weights:
+            editor.constant(tensor.name, weights[tensor.name])
+            graph.input.remove(tensor)
+    tune(graph)
 
 
 def tune(graph: onnx.GraphProto) -> None:

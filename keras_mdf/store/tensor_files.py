@@ -22,9 +22,14 @@ def read_tensors(path: Path, names: Iterable[str] | None = None) -> Tensors:
         return {name: file.get_tensor(name) for name in names or held if name in held}
 
 
-def read_shape(path: Path, name: str) -> list[int]:
+def read_shapes(path: Path) -> dict[str, list[int]]:
     with safe_open(path, "numpy") as file:
-        return list(file.get_slice(name).get_shape())
+        held = file.keys()
+        return {name: list(file.get_slice(name).get_shape()) for name in held}
+
+
+def read_shape(path: Path, name: str) -> list[int]:
+    return read_shapes(path)[name]
 
 
 def read_rows(path: Path, name: str, rows: Iterable[int]) -> np.ndarray:

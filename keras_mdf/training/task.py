@@ -10,7 +10,7 @@ import keras
 
 from ..network.regions.model import MDF
 from ..presets import Schedule
-from ..runtime.loading import graph_code
+from ..runtime.sources import graph_code
 from ..stage.manifest import Manifest
 from ..stage.predictor import Runner
 from ..stage.support.files import remove

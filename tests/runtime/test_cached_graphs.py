@@ -5,20 +5,21 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
-from typing import get_args
 
 import pytest
 
 import keras_mdf
 from keras_mdf.network.backbones.dinov2 import DINOv2
-from keras_mdf.runtime import loading
-from keras_mdf.runtime.converted import MAX_DRIFT, Conversion, Variant, checksums
+from keras_mdf.runtime import graph_cache, loading
+from keras_mdf.runtime.converted import MAX_DRIFT
 from keras_mdf.runtime.graphs import graph_function
 from keras_mdf.runtime.onnx_conversion import convert
 from keras_mdf.runtime.onnx_files import write_onnx_graph
 from keras_mdf.runtime.onnx_int8 import write_int8
 from keras_mdf.runtime.onnx_tuning import tune
+from keras_mdf.runtime.sources import GRAPH_SOURCES
 from keras_mdf.stage.manifest import Manifest
+from keras_mdf.store.cache import entries
 from tests.makers import ROOT, blocks
 
 MODEL, BUNDLE = ROOT / "tests/stored/model-1", ROOT / "tests/stored/onnx-1"
@@ -32,15 +33,16 @@ def converter(tmp_path, monkeypatch):
 
     def copy_graphs(model, out):
         state.runs += 1
-        for variant in get_args(Variant):
-            (out / variant).mkdir()
-            for path in BUNDLE.glob("*.onnx"):
-                shutil.copy(path, out / variant)
-        sums = {variant: checksums(out / variant) for variant in get_args(Variant)}
-        Conversion(sums, state.drift).write(out)
+        for path in BUNDLE.glob("*.onnx"):
+            shutil.copy(path, out)
+
+    def round_graphs(source, calls, out):
+        copy_graphs(source, out)
+        return state.drift
 
     monkeypatch.setenv("KERAS_MDF_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(loading, "convert_in_child", copy_graphs)
+    monkeypatch.setattr(graph_cache, "convert_in_child", copy_graphs)
+    monkeypatch.setattr("keras_mdf.runtime.onnx_rounding.write_int8_graphs", round_graphs)
     return state
 
 
@@ -69,7 +71,7 @@ def test_one_changed_bit_is_noticed(converter, int8):
 
 
 @pytest.mark.parametrize(
-    ("adapted", "vnni", "drift", "precision", "int8", "message"),
+    ("adapted", "fast_int8", "drift", "precision", "int8", "message"),
     [
         (True, True, HARMLESS, "auto", True, ""),
         (False, True, HARMLESS, "auto", False, ""),
@@ -83,22 +85,27 @@ def test_one_changed_bit_is_noticed(converter, int8):
     ],
 )
 def test_int8_is_chosen_where_it_is_faster_and_harmless(
-    converter, monkeypatch, tmp_path, adapted, vnni, drift, precision, int8, message
+    converter, monkeypatch, tmp_path, adapted, fast_int8, drift, precision, int8, message
 ):
     model, folders, said = shutil.copytree(MODEL, tmp_path / "model"), [], []
     manifest, converter.drift = Manifest.read(model), drift
     replace(manifest, settings=replace(manifest.settings, adapt=adapted)).write(model)
-    monkeypatch.setattr(loading, "has_fast_int8", lambda: vnni)
+    monkeypatch.setattr(loading, "has_fast_int8", lambda: fast_int8)
     monkeypatch.setattr(loading, "onnx_runner", lambda folder, *_: folders.append(folder))
     monkeypatch.setattr(loading, "say", said.append)
     keras_mdf.load(model, precision=precision)
-    assert (folders[0].name == "int8") == int8
-    assert [message in line for line in said[1:]] == ([True] if message else [])
+    assert folders[0].name.endswith("int8") == int8
+    assert [message in line for line in said] == ([True] if message else [])
+
+
+def test_float32_is_not_rounded_in_passing(converter):
+    keras_mdf.load(MODEL, precision="float32")
+    assert [entry.name.split("-")[1] for entry in entries("graphs")] == ["float32"]
 
 
 def test_the_fingerprint_covers_the_code_that_builds_graphs():
     package = Path(keras_mdf.__file__).parent
-    matches = [set(package.glob(pattern)) for pattern in loading.GRAPH_SOURCES]
+    matches = [set(package.glob(pattern)) for pattern in GRAPH_SOURCES]
     assert all(matches)
     for part in (
         keras_mdf.MDF,

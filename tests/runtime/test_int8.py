@@ -5,8 +5,8 @@ from onnx import numpy_helper, parser
 
 from keras_mdf.runtime.agreement import Difference
 from keras_mdf.runtime.converted import MAX_DRIFT
-from keras_mdf.runtime.onnx_conversion import write_int8_graphs
 from keras_mdf.runtime.onnx_int8 import measure, write_int8
+from keras_mdf.runtime.onnx_rounding import write_int8_graphs
 from keras_mdf.runtime.onnx_tuning import tune
 from keras_mdf.stage.runners.onnx_runner import OnnxGraph
 from keras_mdf_export.onnx_bundle import write_int8_files
@@ -23,6 +23,19 @@ NORMALISED = """g (float[N, 320] x) => (float[N, 320] y) {
     shifted = Add(gained, shift)
     product = MatMul(shifted, matrix_0)
     y = Add(product, %s)
+}"""
+# As the converter writes a transformer's attention, here with five heads.
+ATTENTION = """g (float[N, 320] x) => (y) <int64[4] heads = {2, -1, 5, 64}> {
+    projected = MatMul(x, matrix_0)
+    split = Reshape(projected, heads)
+    query = Transpose<perm = [0, 2, 1, 3]>(split)
+    other = Reshape(x, heads)
+    key = Transpose<perm = [0, 2, 3, 1]>(other)
+    value = Transpose<perm = [0, 2, 1, 3]>(other)
+    affinity = MatMul(query, key)
+    shares = Softmax<axis = %d>(affinity)
+    mixed = MatMul(shares, value)
+    y = Transpose<perm = [0, 2, 1, 3]>(mixed)
 }"""
 # As the converter writes AlexNet: a loop over batches, with kernels that are split inside it.
 CONVOLUTIONS = """g (float[N, 2, 96, 9, 9] x) => (y) {
@@ -53,8 +66,8 @@ def written(path, text, **constants):
     return path
 
 
-def both_forms(path, sample, scales="row"):
-    write_int8(path, measure(path, [{"x": sample}]), scales, path.with_name("int8.onnx"))
+def both_forms(path, sample):
+    write_int8(path, measure(path, [{"x": sample}]), path.with_name("int8.onnx"))
     return OnnxGraph(path), OnnxGraph(path.with_name("int8.onnx"))
 
 
@@ -82,7 +95,7 @@ def test_smoothing_joins_a_normalisation_that_nothing_else_reads(added, tmp_path
     gain, shift = np.exp(normal(WIDTH, seed=3)), normal(WIDTH, seed=4)
     matrix = normal(WIDTH, WIDTH) / 50
     path = written(tmp_path / "g.onnx", NORMALISED % added, gain=gain, shift=shift, matrix_0=matrix)
-    graphs = both_forms(path, normal(200, WIDTH, seed=1), "tensor")
+    graphs = both_forms(path, normal(200, WIDTH, seed=1))
     assert row_errors(graphs, normal(50, WIDTH, seed=2)).max() < 0.03
     assert ("Sub" in ops(onnx.load(tmp_path / "int8.onnx").graph)) == (added == "shifted")
 
@@ -116,20 +129,28 @@ def test_convolutions_in_a_loop_compute_in_int8(tmp_path):
     assert ops(body) & {"Conv", "QLinearConv", "Add", "Relu", "Split"} == {"QLinearConv"}
 
 
+@pytest.mark.parametrize("axis", [-1, 2], ids=["attention", "a look-alike"])
+def test_attention_becomes_one_operator(axis, tmp_path):
+    path = written(tmp_path / "g.onnx", ATTENTION % axis, matrix_0=normal(WIDTH, WIDTH) / 100)
+    graphs = both_forms(path, normal(200, WIDTH, seed=1))
+    assert row_errors(graphs, normal(50, WIDTH, seed=2)).max() < 0.03
+    assert ("Softmax" in ops(onnx.load(tmp_path / "int8.onnx").graph)) == (axis == 2)
+
+
 def drift(folder, matrix, x, shift=0):
     graph = OnnxGraph(written(folder / "sketch.onnx", CHANCES, matrix_0=matrix, shift=shift))
-    return write_int8_graphs(folder, {"sketch": [({"x": x}, graph({"x": x}))]})
+    (folder / "int8").mkdir()
+    return write_int8_graphs(folder, {"sketch": [({"x": x}, graph({"x": x}))]}, folder / "int8")
 
 
 def test_an_ordinary_model_passes_the_check(tmp_path):
     assert 0 < drift(tmp_path, normal(WIDTH, WIDTH) / 10, normal(50, WIDTH, seed=1)) < MAX_DRIFT
 
 
-def test_an_outlier_token_gets_each_token_a_scale_of_its_own(tmp_path):
+def test_so_does_one_with_an_outlier_token(tmp_path):
     x = normal(200, WIDTH, seed=1)
     x[0] = 300 * np.sign(x[0])
     assert drift(tmp_path, normal(WIDTH, WIDTH) / 10, x) < MAX_DRIFT
-    assert "ReduceMax" in ops(onnx.load(tmp_path / "int8/sketch.onnx").graph)
 
 
 @pytest.mark.parametrize("shift", [0, -10], ids=["soft maps", "blank maps"])

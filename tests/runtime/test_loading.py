@@ -46,8 +46,8 @@ def test_a_damaged_file_is_named(copy, name):
 
 
 def test_a_newer_format_asks_for_an_upgrade(copy):
-    (copy / "manifest.json").write_text(json.dumps({"format_version": 4}))
-    with pytest.raises(MDFError, match=r"version 4 is newer.*upgrade"):
+    (copy / "manifest.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(MDFError, match=r"version 99 is newer.*upgrade"):
         keras_mdf.load(copy)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,12 +40,14 @@ class Declaration:
     """It adapts, has its own pixel convention, and runs fastest in onnxruntime."""
     dense_layers: bool = False
     """It ends in fc6 and fc7, which can be tuned."""
+    taps: tuple[int, ...] = ()
+    """The blocks of a DINOv2 whose tokens are its features, counted from 1."""
 
 
-def _dinov2(taps: tuple[int, ...], path: Path, settings: Settings, dtype: str) -> Backbone:
-    from .dinov2_import import import_dinov2
+def _dinov2(path: Path, settings: Settings, dtype: str) -> Backbone:
+    from .dinov2 import DINOv2
 
-    return import_dinov2(path, taps, settings.adapt, dtype)
+    return DINOv2.from_file(path, BACKBONES[settings.backbone].taps, settings.adapt, dtype)
 
 
 def _alexnet(path: Path, settings: Settings, dtype: str) -> Backbone:
@@ -63,7 +64,7 @@ def _custom(path: Path, settings: Settings, dtype: str) -> Backbone:
 
 BACKBONES = {
     "dinov2": Declaration(
-        partial(_dinov2, (4, 7, 10)),
+        _dinov2,
         ".safetensors",
         Published(
             "facebook/dinov2-small",
@@ -74,9 +75,10 @@ BACKBONES = {
             local_name="model.safetensors",
         ),
         transformer=True,
+        taps=(4, 7, 10),
     ),
     "dinov2-base": Declaration(
-        partial(_dinov2, (4, 8, 11)),
+        _dinov2,
         ".safetensors",
         Published(
             "facebook/dinov2-base",
@@ -87,6 +89,7 @@ BACKBONES = {
             local_name="dinov2-base.safetensors",
         ),
         transformer=True,
+        taps=(4, 8, 11),
     ),
     "alexnet": Declaration(
         _alexnet,

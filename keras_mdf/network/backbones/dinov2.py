@@ -1,20 +1,28 @@
 """DINOv2 (Oquab et al., 2023), a vision transformer that takes any grid of patches."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import keras
 import numpy as np
 from keras import ops
 
 from ...stage.settings import CELL
-from ..fusable import ROOT_TWO, gelu, normalise
+from ..fusable import gelu, normalise
 from ..resampling import positions, resample
 from .base import Backbone, Tensor
+from .dinov2_weights import (
+    FEED_FORWARD_GAIN,
+    FROZEN_BLOCKS,
+    HEAD_WIDTH,
+    PATCH,
+    TRAINED_GRID,
+    folded_weights,
+    updates_name,
+    weight_names,
+)
 from .low_rank import LowRankUpdates
-
-HEAD_WIDTH, PATCH, TRAINED_GRID = 64, 14, 37
-FROZEN_BLOCKS = 3  # they see little but texture, and training is quicker without them
 
 
 class Dense(NamedTuple):
@@ -46,21 +54,26 @@ class DINOv2(Backbone):
         shapes = dict.fromkeys(("query", "key", "value", "mix"), (width, width))
         shapes |= {"expand": (width, 4 * width), "reduce": (4 * width, width)}
         self.blocks = [
-            {
-                name: [
-                    self.frozen(f"{name}_kernel_{block}", *shape),
-                    self.frozen(f"{name}_bias_{block}", shape[1]),
-                ]
-                for name, shape in shapes.items()
-            }
+            {name: self._frozen_layer(name, block, *shape) for name, shape in shapes.items()}
             for block in range(max(taps))
         ]
         self.updates = {
-            name: LowRankUpdates(max(taps) - FROZEN_BLOCKS, *shape, name=f"update_{name}")
+            name: LowRankUpdates(max(taps) - FROZEN_BLOCKS, *shape, name=updates_name(name))
             for name, shape in shapes.items()
             if adapt
         }
         self.merged, self.built = False, True
+
+    @classmethod
+    def from_file(cls, path: Path, taps: Sequence[int], adapt: bool, dtype: str) -> Self:
+        """Read one of any width."""
+        weights = folded_weights(path, max(taps))
+        model = cls(weights["class_token"].shape[-1], taps, adapt, dtype=dtype)
+        for name, variable in model.frozen_variables().items():
+            variable.assign(weights[name])
+        for name, layer in model.updates.items():
+            layer.match_sizes(model._adapted_kernels(name))
+        return model
 
     def vectors(self, images: Tensor) -> Tensor:
         last = self.tokens(images, PATCH)[-1]
@@ -92,6 +105,12 @@ class DINOv2(Backbone):
                 taps.append(ops.reshape(normalised, (count, -1, self.width)))
         return taps
 
+    def frozen_variables(self) -> dict[str, keras.Variable]:
+        """Return the weights that come from its file, by name."""
+        layers = [part for block in self.blocks for pair in block.values() for part in pair]
+        embedding = self.patch_kernel, self.position_grid, self.class_token
+        return {variable.name: variable for variable in (*embedding, *layers)}
+
     def adapted_variables(self) -> dict[str, keras.Variable]:
         return {
             f"{layer.name}.{part.name}": part
@@ -101,14 +120,19 @@ class DINOv2(Backbone):
 
     def merge_updates(self) -> None:
         for name, layer in {} if self.merged else self.updates.items():
-            layer.trainable = False
-            for block, product in zip(self.blocks[FROZEN_BLOCKS:], layer.products(), strict=True):
-                block[name][0].assign(block[name][0].numpy() + product)
+            layer.merge_into(self._adapted_kernels(name))
         self.merged = True
 
     def get_config(self) -> dict[str, Any]:
         """Leave out the dtype policy, which training changes for a while."""
         return {"width": self.width, "taps": self.taps, "adapt": bool(self.updates)}
+
+    def _frozen_layer(self, name: str, block: int, inputs: int, outputs: int) -> list[Tensor]:
+        kernel, bias = weight_names(name, block)
+        return [self.frozen(kernel, inputs, outputs), self.frozen(bias, outputs)]
+
+    def _adapted_kernels(self, name: str) -> list[keras.Variable]:
+        return [block[name][0] for block in self.blocks[FROZEN_BLOCKS:]]
 
     def _dense_layers(self) -> list[dict[str, Dense]]:
         blocks = [{name: Dense(*pair) for name, pair in block.items()} for block in self.blocks]
@@ -150,11 +174,10 @@ class DINOv2(Backbone):
         return ops.cast(self._times(ops.reshape(mixed, (-1, self.width)), mix), "float32") + bias
 
     def _feed_forward(self, tokens: Tensor, block: dict[str, Dense]) -> Tensor:
-        # Stored models hold both kernels divided by the root of two.
         expand, reduce = block["expand"], block["reduce"]
-        hidden = self._times(self.computed(normalise(tokens, ROOT_TWO)), expand)
-        hidden = gelu(hidden + self.computed(expand.bias * ROOT_TWO))
-        return ops.cast(self._times(hidden, reduce), "float32") * ROOT_TWO + reduce.bias
+        hidden = self._times(self.computed(normalise(tokens, FEED_FORWARD_GAIN)), expand)
+        hidden = gelu(hidden + self.computed(expand.bias * FEED_FORWARD_GAIN))
+        return ops.cast(self._times(hidden, reduce), "float32") * FEED_FORWARD_GAIN + reduce.bias
 
     def _times(self, tokens: Tensor, layer: Dense) -> Tensor:
         product = ops.matmul(tokens, self.computed(layer.kernel))

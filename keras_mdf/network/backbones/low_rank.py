@@ -3,13 +3,13 @@
 from typing import Any
 
 import keras
-import numpy as np
 from keras import ops
 
+from ...stage.support.arrays import Floats
 from .base import Tensor
+from .merging import merged_kernels, update_scales
 
 RANK = 32
-PACE = 10  # an update is scaled by this times the size of the weights that it changes
 
 
 class LowRankUpdates(keras.layers.Layer):
@@ -23,15 +23,19 @@ class LowRankUpdates(keras.layers.Layer):
         self.scale = self.add_weight((count, 1, outputs), "ones", trainable=False, name="scale")
         self.built = True
 
-    def match_sizes(self, kernels: list[np.ndarray]) -> None:
-        """Scale each output's update by the size of its weights, so one learning rate suits all."""
-        sizes = [np.sqrt(np.square(kernel).mean(axis=0, keepdims=True)) for kernel in kernels]
-        self.scale.assign(PACE * np.stack(sizes))
+    def match_sizes(self, kernels: list[keras.Variable]) -> None:
+        self.scale.assign(update_scales(_values(kernels)))
 
     def factors(self) -> list[tuple[Tensor, Tensor]]:
         """Return A and B for each kernel."""
         return list(zip(ops.unstack(self.down), ops.unstack(self.up * self.scale), strict=True))
 
-    def products(self) -> np.ndarray:
-        """Return A B for each kernel, in full precision on any device."""
-        return self.down.numpy() @ (self.up.numpy() * self.scale.numpy())
+    def merge_into(self, kernels: list[keras.Variable]) -> None:
+        merged = merged_kernels(_values(kernels), *_values([self.down, self.up, self.scale]))
+        for kernel, values in zip(kernels, merged, strict=True):
+            kernel.assign(values)
+        self.trainable = False
+
+
+def _values(variables: list[keras.Variable]) -> list[Floats]:
+    return [variable.numpy() for variable in variables]

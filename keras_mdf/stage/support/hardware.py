@@ -1,5 +1,6 @@
 """Where ONNX graphs run, and in what arithmetic."""
 
+from collections.abc import Iterable
 from functools import cache
 from types import ModuleType
 from typing import Any, Literal, get_args
@@ -18,7 +19,9 @@ GPU_PROVIDERS: dict[str, dict[str, str]] = {
     "CoreMLExecutionProvider": {"ModelFormat": "MLProgram", "MLComputeUnits": "CPUAndGPU"},
 }
 GPU_ADVICE = "install onnxruntime-gpu or onnxruntime-directml in place of onnxruntime"
-INT8_FEATURES = {23: "AVX512VNNI", 28: "AVX_VNNI", 101: "NEON_DOTPROD"}  # by OpenCV's numbers
+# By OpenCV's numbers.
+DOT_PRODUCT_FEATURES = {23: "AVX512VNNI", 28: "AVX_VNNI", 101: "NEON_DOTPROD"}
+INT8_FEATURES = {11: "AVX2", **DOT_PRODUCT_FEATURES}
 
 
 def check_choices(device: Device, precision: Arithmetic, threads: int | None = None) -> None:
@@ -41,10 +44,19 @@ def load_onnxruntime() -> ModuleType:
 
 
 def has_fast_int8() -> bool:
-    """Whether this CPU has instructions for int8 products, without which int8 is no faster."""
+    """Whether this CPU multiplies faster in int8 than in float32."""
+    return _has_any(INT8_FEATURES)
+
+
+def has_vnni() -> bool:
+    """Whether it has VNNI, or Arm's dot product, with which int8 is faster still."""
+    return _has_any(DOT_PRODUCT_FEATURES)
+
+
+def _has_any(features: Iterable[int]) -> bool:
     import cv2  # here, as the command line reads this module's choices before anything heavy
 
-    return any(map(cv2.checkHardwareSupport, INT8_FEATURES))
+    return any(map(cv2.checkHardwareSupport, features))
 
 
 def gpu_provider() -> str | None:

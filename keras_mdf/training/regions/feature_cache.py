@@ -18,8 +18,8 @@ from ...runtime import onednn
 from ...runtime.agreement import FLOAT32_TOLERANCE, compare_runner
 from ...runtime.devices import fastest_precision, has_gpu
 from ...runtime.graphs import graph_function
-from ...runtime.loading import graph_code
 from ...runtime.onnx_files import write_onnx_graph
+from ...runtime.sources import graph_code
 from ...stage.predictor import Graph
 from ...stage.regions.table import Regions
 from ...stage.regions.views import distinct_rows, graph_inputs
