@@ -36,6 +36,8 @@ PARTS = (
     Option("--views", get_args(settings.Views), "The views that the head sees."),
     Option("--refiner", bool, "Train the edge refiner."),
     Option("--outline", bool, "Train the outline pass."),
+    Option("--matting", bool, "Have that pass give soft alpha, for hair, and not a hard edge."),
+    Option("--box-input", bool, "Teach the backbone to take a user's box."),
     Option("--settle", bool, "Decide each uncertain area as a whole."),
     Option(
         "--second-look",

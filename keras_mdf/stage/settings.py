@@ -105,6 +105,10 @@ class Settings:
         if self.tune and (self.layer == "pool5" or self.method.one_pass):
             raise MDFError("only AlexNet's fc6 and fc7 can be tuned, on crops or a mosaic")
 
+    def has_outline_of(self, other: Settings | None) -> bool:
+        """Whether the weights of the other's outline pass fit this one's."""
+        return other is not None and other.outline and other.matting == self.matting
+
     @property
     def method(self) -> FeatureMethod:
         return FEATURE_METHODS[self.features]

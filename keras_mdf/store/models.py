@@ -117,7 +117,12 @@ class ModelState:
         return replace(self, weights=weights)
 
     def with_settings(self, **changes: Any) -> ModelState:
-        return replace(self, settings=replace(self.settings, **changes))
+        """Return it with other settings, and without the weights of a part that they replace."""
+        settings = replace(self.settings, **changes)
+        gone = ("outline.",) * (not settings.has_outline_of(self.settings))
+        gone += ("box.",) * (not settings.box_input)
+        weights = {name: one for name, one in self.weights.items() if not name.startswith(gone)}
+        return replace(self, settings=settings, weights=weights)
 
     def build(self, on_photos: bool = False, source: Path | None = None) -> MDF:
         """Return the Keras model. `on_photos` makes even a model on regions a photo model.

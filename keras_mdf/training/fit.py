@@ -86,7 +86,7 @@ def _train(
     with checkpoint_folder(plan.settings, plan.schedule, weights, content) as folder:
         start_iou = start_scores["iou"] if start_scores else 0.0
         task = Task(data, plan.schedule, folder, callbacks, manifest, start_iou, plan.detail_given)
-        state, history, runner = route(replace(start, settings=plan.settings), task)
+        state, history, runner = route(start.with_settings(**vars(plan.settings)), task)
         state, after = without_harmful_steps(state, runner, data.validation)
 
         kept_start = before is not None and is_regression(after.scores, before.scores)

@@ -16,7 +16,7 @@ from ..store.model_folder import SHIPPED, locate, read_model_manifest
 FIXED_BY_WEIGHTS = ("backbone", "layer", "tune", "pixels", "features", "views", "loss")
 FOR_REGIONS = ("coherence", "fusion", "loss", "refiner_epochs", "regions_per_photo")
 FOR_WHOLE_PHOTOS = ("adapt_epochs", "composites")
-FOR_OUTLINES = ("outline_epochs", "settle")
+FOR_OUTLINES = ("outline_epochs", "settle", "matting")
 ON_GRID = (
     "a model that scores a grid; for one that scores regions, "
     "add --segmentation hierarchy, --no-adapt or --preset paper"
@@ -79,12 +79,11 @@ def _fine_tuning(start: Path, preset: str | None, weights: Any, given: dict[str,
     alike = [name for name in PRESETS if PRESETS[name].settings.features == settings.features]
     like = preset if preset in alike else alike[0]
     fixed = {name: getattr(settings, name) for name in (*FIXED_BY_WEIGHTS, "refiner_widths")}
-    matting = (PRESETS[like] if PRESETS[like].settings.outline else PRESETS["fast"]).settings
-    for name in ("matting", "outline_widths"):
-        if settings.outline:
-            fixed[name] = getattr(settings, name)
-        else:  # a pass that is added now is the preset's
-            given.setdefault(name, getattr(matting, name))
+    if not settings.outline or given.get("matting", settings.matting) != settings.matting:
+        fast = PRESETS["fast"].settings  # a new outline pass is of the presets' kind
+        given.setdefault("matting", fast.matting)
+        given.setdefault("outline_widths", fast.outline_widths)
+        given.setdefault("settle", fast.settle)
     wanted = given | {"preset": preset or like, "weights": weights}
     for name, value in (fixed | {"preset": like, "weights": None}).items():
         if wanted.get(name, value) != value:
@@ -143,7 +142,7 @@ def _refuse_idle(asked: set[str], settings: Settings, schedule: Schedule) -> Non
     whole = settings.on_grid or schedule.adapt
     idle = {
         ON_GRID: FOR_REGIONS if settings.on_grid else (),
-        "a model that scores regions": () if settings.on_grid else ("second_look",),
+        "a model that scores regions": () if settings.on_grid else ("second_look", "box_input"),
         "a model that does not adapt": () if whole else FOR_WHOLE_PHOTOS,
         "a model without the outline pass": () if settings.outline else FOR_OUTLINES,
         "training on regions alone": () if whole or settings.outline else ("batch_size",),
@@ -156,8 +155,11 @@ def _refuse_idle(asked: set[str], settings: Settings, schedule: Schedule) -> Non
 def _refuse_untrained(settings: Settings, schedule: Schedule, start: Settings | None) -> None:
     if not schedule.adapt_epochs and not (start and start.on_grid):
         raise MDFError("0 adapt epochs need a starting model that scores a grid")
-    if not schedule.outline_epochs and settings.outline and not (start and start.outline):
-        raise MDFError("0 outline epochs need a starting model with an outline pass")
+    if not schedule.outline_epochs and settings.outline and not settings.has_outline_of(start):
+        raise MDFError("0 outline epochs need a starting model with an outline pass of that kind")
+    learns = schedule.adapt and schedule.adapt_epochs
+    if settings.box_input and not (learns or (start and start.box_input)):
+        raise MDFError("a new box input needs adapt epochs")
 
 
 def _overlaid[Part: (Settings, Schedule)](part: Part, given: Mapping[str, Any]) -> Part:

@@ -14,6 +14,7 @@ from ..evaluation.metrics import Scores
 from ..progress import say
 from ..stage.dense.second_look import wants_second_look
 from ..stage.images.photos import resize
+from ..stage.images.sheet import thumbnail_size
 from ..stage.manifest import make_predictor
 from ..stage.predictor import Runner
 from ..stage.support.arrays import Pixels, to_bytes
@@ -55,10 +56,8 @@ def validate(state: ModelState, runner: Runner, pairs: Sequence[Pair]) -> Valida
     def map_of(pair: Pair) -> Pixels:
         saliency = to_bytes(predictor.predict(pair.read_photo()))
         if pair in pairs[:SHOWN]:
-            height, width = (
-                math.ceil(n * SHOWN_SIDE / max(saliency.shape)) for n in saliency.shape
-            )
-            shown[pair] = resize(saliency, (height, width))
+            size = len(saliency), saliency.shape[1]
+            shown[pair] = resize(saliency, thumbnail_size(size, SHOWN_SIDE))
         return saliency
 
     scores = evaluate(pairs, map_of, share_cores(len(pairs))[0])

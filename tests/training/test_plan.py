@@ -5,6 +5,7 @@ from keras_mdf.training.plan import choose
 from tests.makers import ROOT
 
 FORMAT_1 = ROOT / "tests/stored/model-1"
+FORMAT_3 = ROOT / "tests/stored/model-3"
 
 
 @pytest.mark.parametrize("name", PRESETS)
@@ -38,6 +39,13 @@ def test_a_frozen_model_stays_frozen_in_fine_tuning():
     assert not (plan.settings.adapt or plan.schedule.adapt or plan.settings.outline)
 
 
+def test_an_older_model_keeps_its_outline_pass_unless_matting_is_asked_for():
+    kept, added = (choose(init=FORMAT_3, matting=one).settings for one in (None, True))
+    assert (kept.matting, kept.outline_widths, kept.box_input) == (False, (16, 32, 48), False)
+    assert (added.matting, added.settle) == (True, False)
+    assert added.outline_widths == PRESETS["fast"].settings.outline_widths
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -53,6 +61,8 @@ def test_a_frozen_model_stays_frozen_in_fine_tuning():
         ({"adapt": False, "second_look": "always"}, "second look has no effect"),
         ({"adapt_epochs": 0}, "need a starting model that scores a grid"),
         ({"outline_epochs": 0}, "need a starting model with an outline pass"),
+        ({"init": FORMAT_3, "matting": True, "outline_epochs": 0}, "outline pass of that kind"),
+        ({"init": FORMAT_3, "box_input": True, "adapt_epochs": 0}, "box input needs adapt epochs"),
         ({"backbone": "resnet"}, "must be one of dinov2, dinov2-base"),
         ({"epoch": 3}, "no option epoch"),
         ({"batch_size": 1}, "at least 2"),

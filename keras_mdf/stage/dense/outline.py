@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ..images.photos import Photo, resize
+from ..images.photos import Photo, halved, resize
 from ..predictor import Graph
 from ..settings import Settings
 from ..support.arrays import Floats, Integers, Pixels, to_bytes
@@ -48,8 +48,7 @@ def redraw_outlines(coarse: Floats, photo: Photo, graph: Graph, settings: Settin
     """Return the map at the size of `photo`, from coarse to fine."""
     pyramid = [Photo(photo.visible(), profile=photo.profile)]
     while (step := np.divide(pyramid[-1].size, coarse.shape).max()) > MAX_STEP:
-        half = cv2.resize(pyramid[-1].pixels, [(side + 1) // 2 for side in pyramid[-1].size[::-1]])
-        pyramid.append(Photo(np.asarray(half, np.uint8), profile=photo.profile))
+        pyramid.append(Photo(halved(pyramid[-1].pixels), profile=photo.profile))
     saliency = first_input(coarse, settings)
     if step < MIN_STEP:
         return resize(solid(saliency) if settings.matting else saliency, photo.size).clip(0, 1)

@@ -56,7 +56,7 @@ class Finish:
     quality: int | None = None
     """1 to 100, for JPEG, WebP and video."""
     matte: bool = False
-    """Whether the map is already alpha, as a matting pass gives it. `Predictor.finishing` sets it."""
+    """Whether the map is already alpha, from a matting pass. `Predictor.finishing` sets it."""
 
     def __post_init__(self) -> None:
         crop = self.crop or self.margin is not None or self.size is not None

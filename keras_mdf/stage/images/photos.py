@@ -19,6 +19,7 @@ from .deep import DEEP_MODES, GAIN, WHITE, stated_white, to_image
 from .jpeg import direct_pixels
 from .metadata import Metadata, read_metadata
 
+QUICK_SHRINK = 4  # a photo that is this many times too large is halved first
 FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}  # OpenCV's code for each EXIF orientation
 
 
@@ -69,7 +70,10 @@ class Photo:
 
     def at_size(self, size: tuple[int, int]) -> Pixels:
         """Return what the network sees: sRGB, on white, at (height, width)."""
-        return self.to_srgb(resize(self.visible(), size))
+        pixels = self.visible()
+        while len(pixels) >= QUICK_SHRINK * size[0] and pixels.shape[1] >= QUICK_SHRINK * size[1]:
+            pixels = halved(pixels)
+        return self.to_srgb(resize(pixels, size))
 
 
 type PhotoSource = Encoded | IO[bytes] | Image.Image | NDArray[Any] | Photo
@@ -104,6 +108,12 @@ def resize(pixels: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
     shrinks = pixels.shape[0] > size[0] or pixels.shape[1] > size[1]
     method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
     return cv2.resize(pixels, size[::-1], interpolation=method)
+
+
+def halved(pixels: Pixels) -> Pixels:
+    """Average each square of four, which is several times as quick as `resize`."""
+    sides = [(side + 1) // 2 for side in pixels.shape[1::-1]]
+    return np.asarray(cv2.resize(pixels, sides), np.uint8)
 
 
 def photo_from_image(image: Image.Image, pixels: Pixels | None = None) -> Photo:

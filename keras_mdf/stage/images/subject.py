@@ -11,6 +11,7 @@ from .finish import Finish
 MIN_SUBJECT = 1e-4  # the share of the photo below which a subject counts as noise
 SPECK = 0.002  # a part whose box is under this share of the largest part's is ignored
 SOFT_EDGE = 0.003  # how far an edge may fade beyond the outline, as a share of the photo's side
+STRANDS = 0.1  # how far a matte's hair may reach beyond it, as a share of the subject's side
 
 
 class Box(NamedTuple):
@@ -79,7 +80,8 @@ def subject_box(saliency: Floats, finish: Finish) -> Box | None:
     box = _around([Box(x, y, x + w, y + h) for x, y, w, h in parts if w * h >= min_area])
     if finish.hard_edged:
         return box
-    near = box.widened(1 + round(SOFT_EDGE * max(mask.shape)), mask.shape)
+    reach = STRANDS * max(box.size) if finish.matte else SOFT_EDGE * max(mask.shape)
+    near = box.widened(1 + round(reach), mask.shape)
     x, y, width, height = cv2.boundingRect(marked(saliency[near.slices], finish.cut / 2))
     return Box(near.left + x, near.top + y, near.left + x + width, near.top + y + height)
 

@@ -49,12 +49,17 @@ def _with_neighbour(scene: Sample, other: Sample, random: Generator) -> Sample:
     """Add an object that reaches into the box, in front of the chosen one or behind it."""
     if not other.mask.any():
         return scene
-    photo, alpha, _ = placed(other, scene.size, random, (0.35, 1), upright=True)
+    neighbour = placed(other, scene.size, random, (0.35, 1), upright=True)
     shift = np.exp(2j * np.pi * random.random()) * random.uniform(0.25, 0.5)
     matrix = np.array([[1, 0, shift.real * scene.size[1]], [0, 1, shift.imag * scene.size[0]]])
-    photo, alpha = (cv2.warpAffine(one, matrix, scene.size[::-1]) for one in (photo, alpha))
+    photo, alpha = (
+        np.asarray(cv2.warpAffine(one, matrix, scene.size[::-1]), np.uint8) for one in neighbour[:2]
+    )
     mask = np.asarray(cv2.multiply(scene.mask, ~alpha, scale=1 / 255), np.uint8)
     if random.random() < 0.65 or mask.sum() < MIN_VISIBLE * scene.mask.sum():
-        mask, alpha = scene.mask, cv2.multiply(alpha, ~scene.mask, scale=1 / 255)
+        mask, alpha = (
+            scene.mask,
+            np.asarray(cv2.multiply(alpha, ~scene.mask, scale=1 / 255), np.uint8),
+        )
     mixed = blend(relight(photo, random), scene.photo, alpha * np.float32(1 / 255))
     return Sample(mixed, mask, scene.void)

@@ -131,7 +131,7 @@ def _clean(sample: Sample) -> Sample:
     near = cv2.boxFilter(cv2.copyTo(rgba, core), cv2.CV_32F, (9, 9))
     weights = cv2.extractChannel(near, 3)
     colours = cv2.divide(near, cv2.merge([weights + 1e-3] * 4), scale=255, dtype=cv2.CV_8U)
-    rim = (weights > 0).view(np.uint8) & (1 - core)
+    rim = ((weights > 0) & (core == 0)).view(np.uint8)
     photo = cv2.cvtColor(cv2.copyTo(colours, rim, rgba), cv2.COLOR_RGBA2RGB)
     return Sample(np.asarray(photo, np.uint8), np.asarray(mask, np.uint8))
 
@@ -217,10 +217,10 @@ def _cluttered(behind: Pixels, subject: Floats, random: Generator) -> Pixels:
     """Add poles, rails and strokes like lettering, some of them in the subject's own colour."""
     height, width, _ = behind.shape
     count, side = int(random.integers(3, 25)), min(height, width)
-    roots = random.uniform(-0.1, 1, (count, 2)) @ [width, 1j * height]
+    roots = random.uniform(-0.1, 1, count) * width + 1j * height * random.uniform(-0.1, 1, count)
     headings = np.exp(1j * random.choice([0, np.pi / 2, *random.uniform(0, np.pi, 2)], count))
     lengths = side * log_uniform(random, 0.15, 1.5) * random.uniform(0.5, 1, count)
-    paths = curves(roots, headings, lengths, random.choice([0, 0, 1]), random)
+    paths = curves(roots, headings, lengths, float(random.random() < 1 / 3), random)
     widths = side * log_uniform(random, 0.005, 0.05) * random.uniform(0.4, 1.2, (count, 1))
     *sums, alpha = cv2.mean(subject)
     colours = [np.divide(sums, alpha + 1e-6), np.full(3, random.uniform(10, 245))]

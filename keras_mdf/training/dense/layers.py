@@ -52,7 +52,8 @@ def through_lens(layer: Floats, random: Generator) -> Floats:
     else:
         side = 2 * math.ceil(reach) + 1
         start = random.integers(side, size=2) * random.permutation(2)
-        line = cv2.line(np.zeros((side, side), np.float32), start, side - 1 - start, (1,))
+        ends = start.tolist(), (side - 1 - start).tolist()
+        line = cv2.line(np.zeros((side, side), np.float32), *ends, (1,))
         blurred = cv2.filter2D(layer, -1, line / line.sum())
     share = cv2.resize(random.uniform(-1, 2, (2, 2)).astype(np.float32), size).clip(0, 1)
     return layer + cv2.merge([share] * 4) * (blurred - layer)

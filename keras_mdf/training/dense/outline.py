@@ -43,7 +43,7 @@ def train_outline_pass(
     settings, schedule, thin = state.settings, photos.schedule, photos.training.thin
     if not (settings.outline and schedule.outline_epochs):
         return state, []
-    if task.start and task.start.settings.outline and not thin:
+    if task.start and settings.has_outline_of(task.start.settings) and not thin:
         schedule = schedule.for_fine_tuning()
     model = task.build(state)
     count = max(len(photos.training.samples), MIN_SCENES * (2 if thin else 1))

@@ -55,6 +55,6 @@ def _face(picture: Sample, size: Size, paper: Floats, random: Generator) -> Pixe
         place = int(size[1] * random.uniform(0.03, 0.3)), int(size[0] * random.beta(0.5, 0.5))
         ink = (255 - paper if random.random() < 0.6 else random.uniform(0, 255, 3)).tolist()
         scale = size[1] / 22 / len(words) * random.uniform(0.4, 1)
-        cv2.putText(face, words, place, random.choice(FONTS), scale, ink, 1 + int(scale * 1.5))
+        cv2.putText(face, words, place, int(random.choice(FONTS)), scale, ink, 1 + int(scale * 1.5))
     light = resize(random.uniform(0.7, 1.05, (2, 3)).astype(np.float32), size)
     return np.asarray(cv2.multiply(face, cv2.merge([light] * 3), dtype=cv2.CV_8U), np.uint8)
