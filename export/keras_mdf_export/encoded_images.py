@@ -30,6 +30,15 @@ def decode_upright(encoded: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return tf.cond(tf.io.is_jpeg(encoded), jpeg, lambda: tf.cond(is_png, png, other))
 
 
+def with_opacity(cutout: tf.Tensor, opacity: tf.Tensor) -> tf.Tensor:
+    """Give the RGBA cut-out of `decode_upright`'s pixels its file's opacity, and undo the white."""
+    rgba, opacity = tf.cast(cutout, tf.float32), opacity[..., None]
+    alpha = tf.round(rgba[..., 3:] * opacity)
+    colours = tf.math.divide_no_nan(rgba[..., :3] - 255 * (1 - opacity), opacity)
+    colours = tf.round(tf.clip_by_value(colours, 0, 255)) * tf.sign(alpha)
+    return tf.cast(tf.concat([colours, alpha], -1), tf.uint8)
+
+
 def jpeg_orientation(encoded: tf.Tensor) -> tf.Tensor:
     """Return the EXIF orientation, 1 to 8; 1 where there is none, or it is malformed."""
     header = tf.cast(

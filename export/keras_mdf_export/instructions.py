@@ -69,8 +69,9 @@ saliency = mdf_stage.load(".", server="http://localhost:8501").predict("photo.jp
 """,
     "standalone-onnx": f"""\
 `standalone.onnx` takes `photos`, uint8 RGB (batch, height, width, 3), and returns `maps`, float32
-(batch, height, width) from 0 to 1.
-
+(batch, height, width) from 0 to 1. `cutout.onnx` also returns `cutouts`, uint8 RGBA. Each file is
+complete, so deploy only the one that you use.
+{{about_boxes}}
 ```sh
 {ENVIRONMENT}
 uv pip install onnxruntime pillow
@@ -84,6 +85,10 @@ from PIL import Image, ImageOps
 photo = ImageOps.exif_transpose(Image.open("photo.jpg")).convert("RGB")
 session = onnxruntime.InferenceSession("standalone.onnx")
 saliency = session.run(["maps"], {{"photos": np.asarray(photo)[None]}})[0][0]
+
+session = onnxruntime.InferenceSession("cutout.onnx")
+cutouts = session.run(["cutouts"], {{"photos": np.asarray(photo)[None]{{onnx_boxes}}}})[0]
+Image.fromarray(cutouts[0]).save("cutout.png")
 ```
 """,
     "standalone-savedmodel": f"""\
@@ -96,7 +101,23 @@ printf '{{"instances": [{{"b64": "%s"}}]}}' "$(base64 < photo.jpg | tr -d '\\n')
   curl -sS --fail-with-body --data-binary @- http://localhost:8501/v1/models/mdf:predict |
   tr -d ' \\n' | cut -d '"' -f 6 | base64 -d > mask.png
 ```
+
+The signature `cutout` returns the subject as an RGBA PNG.
+{{about_boxes}}
+```sh
+printf '{{"signature_name": "cutout",
+  "instances": [{{"image_bytes": {{"b64": "%s"}}{{json_boxes}}}}]}}' \\
+  "$(base64 < photo.jpg | tr -d '\\n')" |
+  curl -sS --fail-with-body --data-binary @- http://localhost:8501/v1/models/mdf:predict |
+  tr -d ' \\n' | cut -d '"' -f 6 | base64 -d > cutout.png
+```
 """,
+}
+# These take their names' places in the texts, for a model with a box input.
+BOXES = {
+    "{about_boxes}": "\n`boxes` chooses each subject: x1, y1, x2, y2 in pixels, or zeros.\n",
+    "{onnx_boxes}": ', "boxes": np.float32([[0, 0, 0, 0]])',
+    "{json_boxes}": ', "boxes": [0, 0, 0, 0]',
 }
 
 
@@ -109,4 +130,7 @@ def write_readme(manifest: Manifest, folder: Path) -> None:
         "Exported by keras-mdf; `manifest.json` describes the model. Run these in this folder.\n"
         "Those that install use [uv](https://docs.astral.sh/uv/).\n\n"
     )
-    write_bytes(folder / "README.md", (text + TEXTS[manifest.kind]).encode())
+    usage = TEXTS[manifest.kind]
+    for name, words in BOXES.items():
+        usage = usage.replace(name, words if manifest.settings.box_input else "")
+    write_bytes(folder / "README.md", (text + usage).encode())

@@ -6,10 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import onnx
+
 from keras_mdf.network.regions.model import MDF
 from keras_mdf.runtime.agreement import FLOAT32_TOLERANCE, Difference, compare_runner
 from keras_mdf.runtime.graphs import graph_function
 from keras_mdf.runtime.onnx_conversion import checked_calls
+from keras_mdf.runtime.onnx_editing import Editor, tidy
 from keras_mdf.runtime.onnx_files import write_onnx_graph
 from keras_mdf.runtime.onnx_int8 import measure, write_int8
 from keras_mdf.stage.errors import MDFError
@@ -17,8 +20,10 @@ from keras_mdf.stage.runners.onnx_runner import STANDALONE, STANDALONE_FILE, Onn
 from keras_mdf.stage.support.arrays import Tensors
 
 from .choices import Precision
+from .cutouts import NO_BOXES, check_cutouts, with_cutouts
 from .precision import shrink_weights
 
+CUTOUT_FILE = "cutout.onnx"
 # Rounded weights move an outline by a pixel, so only the mean can be held tight.
 TOLERANCES: dict[Precision, Difference] = {
     "float32": FLOAT32_TOLERANCE,
@@ -46,9 +51,29 @@ def write_onnx(
 
 
 def write_standalone(model: MDF, precision: Precision, folder: Path) -> Difference:
+    """Write the graph twice: with cut-outs, and with maps alone.
+
+    One file cannot serve both. onnxruntime computes every output, wanted or not, and its JavaScript
+    API cannot feed an optional input.
+    """
+    graph = with_cutouts(graph_function(model, STANDALONE), model.settings)
     with TemporaryDirectory(dir=folder) as scratch:
-        write_onnx_graph(graph_function(model, STANDALONE), path := Path(scratch, STANDALONE_FILE))
-        return write_onnx(model, {STANDALONE: path}, precision, folder)
+        write_onnx_graph(graph, path := Path(scratch, STANDALONE_FILE))
+        difference = write_onnx(model, {STANDALONE: path}, precision, folder)
+    maps, cutouts = folder / STANDALONE_FILE, folder / CUTOUT_FILE
+    _write_maps_alone(maps.rename(cutouts), maps)
+    check_cutouts(OnnxGraph(cutouts), OnnxGraph(maps), model.settings)
+    return difference
+
+
+def _write_maps_alone(source: Path, target: Path) -> None:
+    model = onnx.load(source)
+    graph = model.graph
+    graph.output.remove(next(output for output in graph.output if output.name == "cutouts"))
+    if any(tensor.name == "boxes" for tensor in graph.input):
+        Editor(graph).constant("boxes", NO_BOXES)  # an input's initializer is its default
+    tidy(graph)
+    onnx.save(model, target)
 
 
 def write_int8_files(

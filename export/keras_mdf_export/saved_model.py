@@ -1,5 +1,6 @@
 """One numbered version of a SavedModel, as TF Serving wants it."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,15 +8,23 @@ import tensorflow as tf
 
 from keras_mdf.network.regions.model import MDF
 from keras_mdf.runtime.agreement import FLOAT32_TOLERANCE, Difference, compare_runner
-from keras_mdf.runtime.saved_models import EXTRAS, load_saved_model
+from keras_mdf.runtime.saved_models import (
+    CUTOUT_PIXELS,
+    EXTRAS,
+    PIXELS,
+    load_saved_model,
+    run_signature,
+)
 from keras_mdf.stage.images.outputs import encode_png
 from keras_mdf.stage.manifest import Manifest
 from keras_mdf.stage.predictor import Runner
+from keras_mdf.stage.runners.onnx_runner import STANDALONE
 from keras_mdf.stage.runners.protocols import MODEL_NAME
 from keras_mdf.stage.runners.serving import packed_runner
 from keras_mdf.stage.runners.serving_messages import predict_request
 from keras_mdf.stage.support.arrays import Tensors
 
+from .cutouts import check_cutouts
 from .signatures import STANDALONE_INPUT, STANDALONE_OUTPUT, stage_signatures, standalone_signatures
 
 
@@ -42,15 +51,21 @@ def write_saved_model(model: MDF, manifest: Manifest, folder: Path) -> Differenc
 
     def standalone_maps(inputs: Tensors) -> Tensors:
         """Return the maps of `pixels`, with the first moved to within rounding of the PNG mask."""
-        maps = loaded.signatures["pixels"](**inputs)["maps"].numpy()
+        if np.any(inputs.get("boxes", 0)):
+            return run_signature(loaded, CUTOUT_PIXELS, inputs)
+        maps = run_signature(loaded, PIXELS, {"photos": inputs["photos"]})["maps"]
         png = call("serving_default", {STANDALONE_INPUT: encode_png(inputs["photos"][0])})
         mask = tf.io.decode_png(png[STANDALONE_OUTPUT]).numpy()[..., 0] / np.float32(255)
         maps[0] = maps[0].clip(mask - 0.5 / 255, mask + 0.5 / 255)
         return {"maps": maps}
 
-    runner: Runner = {"standalone": standalone_maps}
+    runner: Runner = {STANDALONE: standalone_maps}
     runner = runner if standalone else packed_runner(call, manifest, "the SavedModel")
     difference = compare_runner(model, runner).require_within(FLOAT32_TOLERANCE)
+    if standalone:
+        check_cutouts(
+            partial(run_signature, loaded, CUTOUT_PIXELS), runner[STANDALONE], model.settings
+        )
 
     (extra := folder / EXTRAS).mkdir()
     _write_warm_up(requests, extra / "tf_serving_warmup_requests")

@@ -14,7 +14,8 @@ from ..network.dense.model import as_maps
 from ..network.regions.model import MDF
 from ..stage.predictor import Graph, Runner
 from ..stage.runners.onnx_runner import STANDALONE
-from ..stage.support.arrays import Tensors
+from ..stage.settings import Settings
+from ..stage.support.arrays import Pixels, Tensors
 from . import onednn
 from .samples import SAMPLERS, Sampler
 
@@ -47,6 +48,14 @@ def _sketch(model: MDF, inputs: Named) -> Named:
 
 def _unbatched(network: keras.Model, inputs: Named) -> Named:
     return {"map": as_maps(network({name: one[None] for name, one in inputs.items()})[0])}
+
+
+def _standalone_sample(settings: Settings, photo: Pixels, earlier: Tensors) -> Tensors:
+    if not settings.box_input:
+        return {"photos": photo[None]}
+    shares = SAMPLERS["sketch"](settings, photo, earlier)["box"]
+    boxes = np.array([shares * (photo.shape[1::-1] * 2)], np.float32)
+    return {"photos": photo[None], "boxes": boxes}
 
 
 GRAPHS = {
@@ -95,10 +104,13 @@ GRAPHS = {
     ),
     # The whole photo model.
     STANDALONE: Declaration(
-        lambda model, inputs: {"maps": model(inputs["photos"])},
-        lambda _: {"photos": ("uint8", ("batch", "height", "width", 3))},
+        lambda model, inputs: {"maps": model(inputs)},
+        lambda model: (
+            {"photos": ("uint8", ("batch", "height", "width", 3))}
+            | ({"boxes": ("float32", ("boxes", 4))} if model.settings.box_input else {})
+        ),
         ("maps",),
-        lambda settings, photo, earlier: {"photos": photo[None]},
+        _standalone_sample,
     ),
 }
 

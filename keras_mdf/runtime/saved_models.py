@@ -10,12 +10,13 @@ import tensorflow as tf
 from ..stage.errors import MDFError
 from ..stage.manifest import Manifest
 from ..stage.predictor import Predictor, Runner
-from ..stage.runners.bundle import StandalonePredictor, standalone_map
+from ..stage.runners.bundle import StandalonePredictor
 from ..stage.runners.onnx_runner import STANDALONE
 from ..stage.runners.reopening import ReopeningRunner
 from ..stage.support.arrays import Tensors
 
 EXTRAS = "assets.extra"  # where a version keeps its own manifest, and its warm-up
+PIXELS, CUTOUT_PIXELS = "pixels", "cutout_pixels"  # a standalone graph's signatures on tensors
 # Ops that stock TF Serving lacks, and ops that reach outside the graph.
 FORBIDDEN_OPS = ("PyFunc", "Xla", "ReadFile", "WriteFile", "MatchingFiles", "Dataset", "Print")
 
@@ -48,15 +49,21 @@ def saved_model_predictor(folder: Path, manifest: Manifest, detail: int | None) 
     graphs = (STANDALONE,) if standalone else manifest.settings.graphs
     runner = ReopeningRunner(partial(_open, folder.absolute(), graphs))
     if standalone:
-        return StandalonePredictor(partial(standalone_map, runner))
+        return StandalonePredictor(manifest.settings, runner)
     return manifest.predictor(runner, detail)
 
 
 def _open(folder: Path, graphs: Iterable[str]) -> Runner:
     loaded = load_saved_model(folder)
+    return {name: partial(_run_graph, loaded, name) for name in graphs}
 
-    def run(signature: str, inputs: Tensors) -> Tensors:
-        outputs = loaded.signatures[signature](**inputs)
-        return {name: tensor.numpy() for name, tensor in outputs.items()}
 
-    return {name: partial(run, "pixels" if name == STANDALONE else name) for name in graphs}
+def _run_graph(loaded: Any, graph: str, inputs: Tensors) -> Tensors:
+    if graph == STANDALONE:
+        graph = CUTOUT_PIXELS if "boxes" in inputs else PIXELS
+    return run_signature(loaded, graph, inputs)
+
+
+def run_signature(loaded: Any, signature: str, inputs: Tensors) -> Tensors:
+    outputs = loaded.signatures[signature](**inputs)
+    return {name: tensor.numpy() for name, tensor in outputs.items()}

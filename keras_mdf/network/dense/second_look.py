@@ -11,20 +11,36 @@ from ...stage.dense import second_look as stage
 from ...stage.settings import CELL, MAX_ELONGATION, Settings
 from ..backbones.base import Tensor
 from ..resampling import overlaps, positions, resample
+from .boxes import as_shares
 from .sizes import integers, size_of, working_photos
 
 
 def look_twice(
-    photo: Tensor, coarse_map: Callable[[Tensor], Tensor], settings: Settings
+    photo: Tensor,
+    box: Tensor | None,
+    coarse_map: Callable[[Tensor, Tensor | None], Tensor],
+    settings: Settings,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Return the coarse map of a (1, H, W, 3) photo or of a crop, and the crop's two corners."""
+    """Return the coarse map of a (1, H, W, 3) photo or of a crop, and the crop's two corners.
+
+    A `box`, one row of `whole_pixels`, gets one look at the crop around it, if it has any area.
+    """
     whole = ops.convert_to_tensor(size_of(photo))
+    uncropped = ops.stack([ops.zeros(2), whole])
+    first_crop, first_detail, shares, unboxed = uncropped, float(settings.detail), None, True
+    if box is not None:
+        corners = ops.stack([ops.stack([box[y], box[x]]) for x, y in ((0, 1), (2, 3))])
+        start, end, detail = stage.plan_box_crop(corners, whole, settings.detail, ops)
+        unboxed = ops.max(box) == 0
+        first_crop = ops.where(unboxed, first_crop, ops.stack([start, end]))
+        first_detail = ops.where(unboxed, first_detail, detail)
+        shares = as_shares(box[None], *ops.unstack(first_crop, 2))
     # A loop's values keep their shapes, so the map lies in the corner of a canvas that fits any.
     side = CELL * round(settings.detail * MAX_ELONGATION**0.5)
 
     def look(turn: Tensor, wanted: Tensor, crop: Tensor, detail: Tensor, *best: Tensor) -> Tensor:
         (top, left), (bottom, right) = integers(crop[0]), integers(crop[1])
-        seen = coarse_map(working_photos(photo[:, top:bottom, left:right], detail))
+        seen = coarse_map(working_photos(photo[:, top:bottom, left:right], detail), shares)
         size = size_of(seen)
         before = _cropped(_unpadded(*best[:2]), crop / whole, size)
         rows, columns = (_fade(size[n], crop[0, n] > 0, crop[1, n] < whole[n]) for n in (0, 1))
@@ -39,10 +55,9 @@ def look_twice(
         start, end, detail, zooms_in = stage.plan_crop(corner, sides, whole, settings.detail, ops)
         wanted = ops.logical_and(zooms_in, stage.wants_second_look(whole, settings))
         wanted = ops.logical_and(wanted, ops.logical_and(turn == 0, ops.max(seen) > 0.5))
-        return turn + 1, wanted, ops.stack([start, end]), detail, *best
+        return turn + 1, ops.logical_and(wanted, unboxed), ops.stack([start, end]), detail, *best
 
-    uncropped = ops.stack([ops.zeros(2), whole])
-    first = 0, True, uncropped, float(settings.detail)
+    first = 0, True, first_crop, first_detail
     blank = ops.zeros((1, side, side)), ops.ones(2), uncropped
     *_, canvas, size, crop = ops.while_loop(lambda _, wanted, *rest: wanted, look, first + blank)
     return _unpadded(canvas, size), integers(crop[0]), integers(crop[1])

@@ -1,6 +1,5 @@
 """A predictor from an exported bundle."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,9 +9,11 @@ import numpy as np
 from ..errors import MDFError
 from ..images.confidence import confidence_of
 from ..images.photos import Photo
+from ..images.subject import Box
 from ..manifest import Manifest
 from ..predictor import Prediction, Predictor, Runner
-from ..support.arrays import Floats, Pixels
+from ..settings import Settings
+from ..support.arrays import Tensors
 from ..support.files import PathLike
 from ..support.hardware import Arithmetic, Device, check_choices
 from .onnx_runner import STANDALONE, onnx_runner
@@ -23,10 +24,20 @@ from .reopening import ReopeningRunner
 class StandalonePredictor(Predictor):
     """A graph that does everything itself, behind the usual photo reader."""
 
-    graph: Callable[[Pixels], Floats]
+    settings: Settings
+    runner: Runner
 
     def predict_photo(self, photo: Photo) -> Prediction:
-        saliency = self.graph(photo.to_srgb(photo.visible()))
+        return self._run(photo, {})
+
+    def predict_box(self, photo: Photo, box: Box) -> Prediction:
+        if not self.settings.box_input:
+            return super().predict_box(photo, box)
+        return self._run(photo, {"boxes": np.array([box], np.float32)})
+
+    def _run(self, photo: Photo, boxes: Tensors) -> Prediction:
+        inputs = {"photos": photo.to_srgb(photo.visible())[None]} | boxes
+        saliency = self.runner[STANDALONE](inputs)["maps"][0]
         if photo.alpha is not None:
             saliency = saliency * (photo.alpha / np.float32(255))
         return Prediction(saliency, confidence_of(saliency))
@@ -63,7 +74,7 @@ def load_bundle(
         return manifest.predictor(runner, detail)
     if manifest.kind == "standalone-onnx":
         runner = onnx_runner(folder, [STANDALONE], threads, device)
-        return StandalonePredictor(partial(standalone_map, runner))
+        return StandalonePredictor(manifest.settings, runner)
     raise MDFError(f"{folder}: holds no ONNX graph; give the address of a server that runs it")
 
 
@@ -78,7 +89,3 @@ def read_bundle_manifest(folder: Path, detail: int | None, server: str | None) -
     if manifest.kind.startswith("standalone") and (detail or server):
         raise MDFError(f"{folder}: a standalone graph has a fixed detail, and needs no client")
     return manifest
-
-
-def standalone_map(runner: Runner, pixels: Pixels) -> Floats:
-    return runner[STANDALONE]({"photos": pixels[None]})["maps"][0]

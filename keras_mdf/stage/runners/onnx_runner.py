@@ -25,12 +25,14 @@ class OnnxGraph:
     ) -> None:
         self._session = _session(path, threads or cores(), device)
         self._inputs = [tensor.name for tensor in self._session.get_inputs()]
+        self._optional = [tensor.name for tensor in self._session.get_overridable_initializers()]
         self._outputs = [tensor.name for tensor in self._session.get_outputs()]
         # DirectML takes one call at a time, and one is enough to fill any GPU.
         self._turn: AbstractContextManager[Any] = Lock() if device == "gpu" else nullcontext()
 
     def __call__(self, inputs: Tensors) -> Tensors:
         feed = {name: inputs[name] for name in self._inputs}
+        feed |= {name: inputs[name] for name in self._optional if name in inputs}
         with self._turn, _explained("onnxruntime could not run the graph"):
             values = self._session.run(None, feed)
         return dict(zip(self._outputs, values, strict=True))
