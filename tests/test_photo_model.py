@@ -9,16 +9,15 @@ import pytest
 import tensorflow as tf
 
 import keras_mdf
-from keras_mdf import MDFError
+from keras_mdf import MDFError, Settings
+from keras_mdf.network.dense.cutout import cut_out
+from keras_mdf.stage.images.solid import solid_alpha
 from keras_mdf.store.tensor_files import read_tensors
+from tests.export.two_subjects import LEFT_BOX, RIGHT_BOX, TWO, iou
 from tests.makers import ROOT, blocks
 
 MODEL = ROOT / "tests/stored/model-3"
 PHOTOS, MASKS = map(np.stack, zip(*(blocks(seed, 144, 192) for seed in range(4)), strict=True))
-
-
-def iou(first, second):
-    return ((first > 0.5) & (second > 0.5)).sum() / ((first > 0.5) | (second > 0.5)).sum()
 
 
 @pytest.fixture(scope="module")
@@ -105,3 +104,35 @@ def test_it_still_scores_descriptors_and_names_any_other_shape(tuned):
     assert tuned(np.zeros((5, tuned.descriptor_width), np.float32)).shape == (5, 2)
     with pytest.raises(ValueError, match=r"\(N, H, W, 3\), not \(144, 192, 3\)"):
         tuned(PHOTOS[0])
+
+
+def test_a_model_with_no_box_input_says_so(tuned):
+    with pytest.raises(ValueError, match="no box input"):
+        tuned({"photos": PHOTOS[:1], "boxes": np.float32([LEFT_BOX])})
+
+
+def test_boxes_choose_the_cutouts_and_are_learnt_from(grid_model):
+    model = keras_mdf.load_model(grid_model)
+    photos, boxes = np.stack([TWO, TWO]), np.float32([LEFT_BOX, RIGHT_BOX])
+    halves = np.reshape(model.cutout(photos, boxes)[..., 3], (2, len(TWO), 2, -1))
+    assert halves.max(axis=(1, 3)).tolist() == [[255, 0], [0, 255]]
+    with tf.GradientTape() as tape:
+        loss = tf.reduce_mean(model({"photos": photos, "boxes": boxes}, training=True))
+    assert np.abs(tape.gradient(loss, model.box_encoder.kernel.value)).min(axis=1).all()
+    with pytest.raises(ValueError, match=r"\(N, 4\), not \(4,\)"):
+        model({"photos": photos, "boxes": boxes[0]})
+
+
+def test_an_earlier_models_cutout_has_the_stages_solid_alpha(tuned, maps):
+    alpha = cut_out(PHOTOS, maps, tuned.settings).numpy()[0, 4:-4, 4:-4, 3]
+    assert np.array_equal(alpha, solid_alpha(maps[0])[4:-4, 4:-4])
+
+
+def test_a_soft_edge_loses_the_old_backgrounds_colour():
+    red, green = np.float32([[220, 30, 30], [20, 200, 40]])
+    alpha = np.tile(np.linspace(-4, 5, 90, dtype=np.float32).clip(0, 1), (1, 60, 1))
+    photos = np.rint(alpha[..., None] * red + (1 - alpha[..., None]) * green)
+    cutouts = cut_out(photos, alpha, Settings(outline=True, matting=True)).numpy()
+    assert np.array_equal(cutouts[..., 3], np.rint(255 * alpha))
+    assert np.abs(cutouts[alpha > 0, :3] - red).max() < 5
+    assert not cutouts[alpha == 0].any()

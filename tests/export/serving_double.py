@@ -152,6 +152,18 @@ class ServingDouble(prediction_service_pb2_grpc.PredictionServiceServicer):
         )
 
 
+def as_columns(instances):
+    if "b64" in instances[0]:  # a single input needs no name
+        return {"image_bytes": instances}
+    return {name: [instance[name] for instance in instances] for name in instances[0]}
+
+
+def as_tensor(column):
+    if isinstance(column[0], list):
+        return tf.constant(column, tf.float32)
+    return tf.constant([base64.b64decode(item["b64"], validate=True) for item in column])
+
+
 class RestHandler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
@@ -165,11 +177,8 @@ class RestHandler(BaseHTTPRequestHandler):
 
     def answer(self, request, size):
         model = self.path.removeprefix("/v1/models/").removesuffix(":predict")
-        columns = request.get("inputs") or {"image_bytes": request["instances"]}
-        inputs = {
-            name: tf.constant([base64.b64decode(item["b64"], validate=True) for item in column])
-            for name, column in columns.items()
-        }
+        columns = request.get("inputs") or as_columns(request["instances"])
+        inputs = {name: as_tensor(column) for name, column in columns.items()}
         double, signature = self.server.double, request.get("signature_name")
         tensors = double.run(model, signature, inputs, size, self.headers, double.rest_timeout)
         outputs = {

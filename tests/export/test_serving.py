@@ -187,6 +187,19 @@ def test_curl_is_the_standalone_models_whole_client_also_under_batching(bundle_o
     assert server.batcher.sizes == [2]
 
 
+@pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
+def test_curl_gets_a_cutout(bundle_of, grid_model, tmp_path):
+    bundle = bundle_of("savedmodel", True, grid_model)
+    script = re.findall(r"```sh\n(.*?)```", (bundle / "README.md").read_text(), re.S)[2]
+    photo, mask = blocks(60, 96, 128)
+    save(tmp_path / "photo.jpg", photo, "JPEG", quality=95)
+    with ServingDouble(bundle / "1") as server:
+        command = script.replace("http://localhost:8501", server.urls["rest"])
+        subprocess.run(["bash", "-ec", command], cwd=tmp_path, check=True)
+    alpha = np.asarray(Image.open(tmp_path / "cutout.png").getchannel("A"))
+    assert np.abs(alpha / 255 - mask / 255).mean() < 0.06
+
+
 def test_the_compose_file_starts_the_server_that_bundles_describe(bundle_of):
     service = yaml.safe_load((ROOT / "examples/serving/compose.yaml").read_text())["services"][
         "mdf"

@@ -1,6 +1,10 @@
 import io
+import re
+import shutil
 
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
 import tensorflow as tf
 from PIL import Image
@@ -11,7 +15,8 @@ from keras_mdf.stage.images.photos import resize
 from keras_mdf.stage.runners.onnx_runner import OnnxGraph
 from keras_mdf_export.bundle import export
 from keras_mdf_export.encoded_images import decode_upright, jpeg_orientation
-from tests.makers import blocks, encoded, stored_sideways
+from tests.export.two_subjects import LEFT_BOX, RIGHT_BOX, TWO, iou
+from tests.makers import blocks, encoded, save, stored_sideways
 
 PHOTO, MASK = blocks(60, 96, 128)
 
@@ -32,8 +37,80 @@ def test_it_gives_the_maps_of_the_stage(bundle_of, grid_model):
     small = np.pad(PHOTO, ((20, 200), (250, 40), (0, 0)), "edge")
     assert "second look" in stage.steps(small)
     for photo in (PHOTO, small, resize(PHOTO, (700, 900))):
-        found, expected = graph.predict(photo) > 0.5, stage.predict(photo) > 0.5
-        assert (found & expected).sum() / (found | expected).sum() > 0.99
+        assert iou(graph.predict(photo), stage.predict(photo)) > 0.99
+
+
+@pytest.mark.parametrize("bundle_format", ["onnx", "savedmodel"])
+def test_a_box_chooses_the_subject_as_in_the_stage(bundle_of, grid_model, bundle_format):
+    graph = keras_mdf.load(bundle_of(bundle_format, True, grid_model))
+    stage = keras_mdf.load(grid_model, precision="float32")
+    for box in (LEFT_BOX, RIGHT_BOX):
+        assert iou(graph.predict(TWO, box), stage.predict(TWO, box)) > 0.99
+    assert iou(graph.predict(TWO, LEFT_BOX), graph.predict(TWO, RIGHT_BOX)) == 0
+
+
+def test_each_photo_has_its_own_box_and_one_with_no_area_is_none(bundle_of, grid_model):
+    graph = OnnxGraph(bundle_of("onnx", True, grid_model) / "standalone.onnx")
+
+    def maps(*boxes, count=1):
+        given = {"boxes": np.float32(boxes)} if boxes else {}
+        return graph({"photos": np.stack([TWO] * count)} | given)["maps"]
+
+    empty = [(0, 0, 0, 0), (90, 20, 10, 80), (10, 20, 90, 20), (900, 0, 990, 50)]
+    together = maps(LEFT_BOX, (-30, 10.2, 80, 500), *empty, count=6)
+    assert np.array_equal(together[:2], [maps(LEFT_BOX)[0], maps((0, 10, 80, len(TWO)))[0]])
+    assert np.array_equal(together[2:], maps(count=4))
+    assert np.array_equal(maps(LEFT_BOX, count=2), together[[0, 0]])
+
+
+def test_a_program_that_reads_only_maps_pays_for_no_cutout(bundle_of, grid_model):
+    session = onnxruntime.InferenceSession(bundle_of("onnx", True, grid_model) / "standalone.onnx")
+    assert [tensor.name for tensor in session.get_inputs()] == ["photos"]
+    assert [tensor.name for tensor in session.get_outputs()] == ["maps"]
+
+
+def test_a_model_with_no_box_input_exports_none_and_its_predictor_blurs(bundle_of):
+    bundle = bundle_of("onnx", standalone=True)
+    for path in (bundle / "standalone.onnx", bundle / "cutout.onnx"):
+        assert [tensor.name for tensor in onnx.load(path).graph.input] == ["photos"]
+    assert "boxes" not in (bundle / "README.md").read_text()
+    left, right = np.hsplit(keras_mdf.load(bundle).predict(TWO, LEFT_BOX), 2)
+    assert left.max() > 0.9
+    assert not right.any()
+
+
+def test_the_readmes_program_saves_the_stages_cutout(bundle_of, grid_model, tmp_path, monkeypatch):
+    bundle = shutil.copytree(bundle_of("onnx", True, grid_model), tmp_path / "bundle")
+    monkeypatch.chdir(bundle)
+    save(bundle / "photo.jpg", PHOTO)
+    exec(re.search(r"```python\n(.*?)```", (bundle / "README.md").read_text(), re.S)[1], {})
+    found, expected = Image.open("cutout.png"), keras_mdf.load(bundle).cutout(PHOTO)
+    np.testing.assert_allclose(found.getchannel("A"), expected.getchannel("A"), atol=1)
+    on_white = [
+        Image.alpha_composite(Image.new("RGBA", one.size, "white"), one)
+        for one in (found, expected)
+    ]
+    assert np.abs(np.subtract(*on_white, dtype=float)).mean() < 0.5
+
+
+def test_the_savedmodel_cuts_out_files_and_keeps_their_transparency(bundle_of, grid_model):
+    signatures = tf.saved_model.load(
+        str(bundle_of("savedmodel", True, grid_model) / "1")
+    ).signatures
+    files = encoded(TWO), encoded(np.dstack([TWO, np.full(TWO.shape[:2], 128, np.uint8)]))
+    pngs = signatures["cutout"](
+        image_bytes=tf.constant(files), boxes=np.float32([LEFT_BOX, RIGHT_BOX])
+    )
+    opaque, translucent = (
+        np.asarray(Image.open(io.BytesIO(png))) for png in pngs["cutout_bytes"].numpy()
+    )
+    expected = signatures["cutout_pixels"](photos=TWO[None], boxes=np.float32([LEFT_BOX]))
+    assert np.array_equal(opaque, expected["cutouts"][0])
+    left, right = np.hsplit(translucent, 2)
+    assert not left.any()
+    assert right[..., 3].max() == 128
+    kept = translucent[..., 3] == 128
+    np.testing.assert_allclose(translucent[kept, :3], TWO[kept], atol=2)
 
 
 def test_a_large_photo_is_shrunk_without_aliasing(bundle_of):

@@ -31,7 +31,7 @@ def coarse_logits(model: MDF, photos: Tensor, boxes: Tensor | None = None) -> tu
     prompt = None
     if boxes is not None:
         prompt = model.box_encoder.encode(boxes, height // CELL, width // CELL)
-    features, summary = backbone.feature_map(backbone.prepare(photos), prompt)
+    features, summary = backbone.feature_map(backbone.prepare(photos), *([] if prompt is None else [prompt]))
     cells = score_cells(model, features, summary)
     inputs = {"photo": photos, "coarse": paint_cells(cells), "features": features}
     return cells, model.refiner(inputs)

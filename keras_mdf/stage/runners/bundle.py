@@ -27,6 +27,10 @@ class StandalonePredictor(Predictor):
     settings: Settings
     runner: Runner
 
+    @property
+    def gives_matte(self) -> bool:
+        return self.settings.matting
+
     def predict_photo(self, photo: Photo) -> Prediction:
         return self._run(photo, {})
 
