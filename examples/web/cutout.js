@@ -1,88 +1,71 @@
-const RUNTIME = "./node_modules/onnxruntime-web/dist/ort.wasm.min.mjs";
-const MODEL = "model/standalone.onnx";
-const EXPORT = "keras-mdf export --format onnx --standalone --precision int8 --out model";
+// Has the model cut out a photo, or a smaller copy of a large one.
 
-const MOST_SIDE = 1024; // bounds the browser's time and memory
-// As in the Python stage's `solid_alpha` and `nothing_found`.
-const WINDOW = 9;
-const LEAST_SUBJECT = 1e-4;
+const MAX_SIDE = 1024; // bounds the browser's time and memory
+const MIN_SUBJECT = 1e-4; // as in the Python stage's `nothing_found`
+// Around a box, as a share of its longer side and in pixels: more than the model looks at.
+const MARGIN = 0.35;
+const MIN_MARGIN = 24;
 
-/** Return a function from RGB bytes to a map, or throw an error that says what to run. */
-export async function loadModel() {
-  const mend = (problem, command) => new Error(`${problem} In this page's folder, run:\n${command}`);
-  const ort = await import(RUNTIME).catch(() => {
-    throw mend("onnxruntime-web is missing.", "npm install");
-  });
-  const response = await fetch(MODEL);
-  if (!response.ok) throw mend(`${MODEL} is missing.`, EXPORT);
-  ort.env.wasm.proxy = true; // in a worker, so that the page stays responsive
-  const session = await ort.InferenceSession.create(await response.arrayBuffer()).catch((error) => {
-    throw mend(`${MODEL} does not load (${error.message ?? error}).`, `${EXPORT} --overwrite`);
-  });
-  return async (rgb, width, height) => {
-    const { maps } = await session.run({ photos: new ort.Tensor("uint8", rgb, [1, height, width, 3]) });
-    return maps.data;
-  };
+/**
+ * Return a canvas of the photo's size that holds its subject, or null if there is none.
+ * `box`, if given, is [x1, y1, x2, y2] in the photo's pixels.
+ */
+export async function cutOut(photo, model, box = null) {
+  const part = box ? around(box, photo) : [0, 0, photo.width, photo.height];
+  const scale = Math.min(1, MAX_SIDE / Math.max(...part.slice(2)));
+  const [width, height] = part.slice(2).map((side) => Math.max(1, Math.round(side * scale)));
+  const small = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
+  small.imageSmoothingQuality = "high";
+  small.drawImage(photo, ...part, 0, 0, width, height);
+  const own = small.getImageData(0, 0, width, height).data;
+
+  const smallBox = box?.map((place, index) => (place - part[index % 2]) * scale);
+  const rgba = new Uint8ClampedArray(await model.run(onWhite(own), width, height, smallBox));
+  let marked = 0;
+  for (let at = 0; at < rgba.length; at += 4) {
+    marked += rgba[at + 3] * own[at + 3] >= 255 ** 2 / 2;
+    if (own[at + 3] < 255) rgba.set(own.subarray(at, at + 3), at); // it had no background to remove
+  }
+  if (marked <= MIN_SUBJECT * width * height) return null;
+
+  const cutout = placed(new ImageData(rgba, width, height), part, photo);
+  if (scale < 1) {
+    // Where the subject is opaque, the photo's own pixels replace the enlarged ones.
+    const opaque = rgba.map((value) => (value === 255 ? 255 : 0));
+    const detail = placed(new ImageData(opaque, width, height), part, photo);
+    composite(cutout, "source-atop", composite(detail, "source-in", photo));
+  }
+  return composite(cutout, "destination-in", photo); // keeps the photo's own transparency
 }
 
-/** Draw the photo's subject on `canvas`, and return whether there is one. */
-export async function cutOut(photo, run, canvas) {
-  const small = document.createElement("canvas");
-  small.getContext("2d", { willReadFrequently: true });
-  const context = draw(small, photo, Math.min(1, MOST_SIDE / Math.max(photo.width, photo.height)));
-  const { width, height } = small;
-  const own = context.getImageData(0, 0, width, height).data;
-  context.globalCompositeOperation = "destination-over";
-  context.fillStyle = "white";
-  context.fillRect(0, 0, width, height);
-  const pixels = context.getImageData(0, 0, width, height);
-  const rgb = new Uint8Array(pixels.data.filter((_, index) => index % 4 !== 3));
-  const map = await run(rgb, width, height);
-  const marked = map.filter((value, index) => value * own[4 * index + 3] >= 127.5);
-  if (marked.length <= LEAST_SUBJECT * map.length) return false;
-
-  solidAlpha(map, width, height).forEach((alpha, index) => (pixels.data[4 * index + 3] = 255 * alpha));
-  context.putImageData(pixels, 0, 0);
-  const cutout = draw(canvas, photo);
-  cutout.globalCompositeOperation = "destination-in";
-  cutout.imageSmoothingQuality = "low"; // bilinear; the better filters ring beside an edge
-  cutout.drawImage(small, 0, 0, photo.width, photo.height);
-  return true;
+/** Return [x, y, width, height], so that a small subject keeps its detail in the smaller copy. */
+function around([left, top, right, bottom], photo) {
+  const margin = Math.max(MARGIN * Math.max(right - left, bottom - top), MIN_MARGIN);
+  const [x, y] = [left, top].map((place) => Math.max(0, Math.floor(place - margin)));
+  const width = Math.min(photo.width, Math.ceil(right + margin)) - x;
+  return [x, y, width, Math.min(photo.height, Math.ceil(bottom + margin)) - y];
 }
 
-export function draw(canvas, image, scale = 1) {
-  canvas.width = Math.max(1, Math.round(image.width * scale));
-  canvas.height = Math.max(1, Math.round(image.height * scale));
+function onWhite(rgba) {
+  const rgb = new Uint8Array((rgba.length / 4) * 3);
+  for (let from = 0, to = 0; from < rgba.length; from++) {
+    if (from % 4 < 3) rgb[to++] = Math.round(255 - ((255 - rgba[from]) * rgba[from | 3]) / 255);
+  }
+  return rgb;
+}
+
+/** Return a clear canvas of the photo's size, with `pixels` stretched over one part of it. */
+function placed(pixels, part, photo) {
+  const small = new OffscreenCanvas(pixels.width, pixels.height);
+  small.getContext("2d").putImageData(pixels, 0, 0);
+  const canvas = new OffscreenCanvas(photo.width, photo.height);
+  canvas.getContext("2d").drawImage(small, ...part); // bilinear; better filters ring beside an edge
+  return canvas;
+}
+
+function composite(canvas, operation, image) {
   const context = canvas.getContext("2d");
-  context.imageSmoothingQuality = "high";
-  context.drawImage(image, 0, 0, canvas.width, canvas.height);
-  return context;
-}
-
-/** Return alpha that is opaque inside the subject, clear outside, and soft only along the outline. */
-export function solidAlpha(map, width, height) {
-  const alpha = map.map((value) => clamp((value - 0.1) / 0.8, 0, 1));
-  const inside = alpha.map((value) => value >= 0.5);
-  const counts = windowSums(windowSums(inside, 1, width), width, height);
-  return alpha.map((value, index) => {
-    const share = counts[index] / WINDOW ** 2;
-    return inside[index] ? Math.max(value, 1 - 1.25 * (1 - share)) : Math.min(value, 1.25 * share);
-  });
-}
-
-/** Sum over a window along the axis whose `length` values lie `stride` apart. */
-function windowSums(values, stride, length) {
-  const reach = (WINDOW - 1) / 2;
-  return values.map((_, index) => {
-    const place = Math.floor(index / stride) % length;
-    let sum = 0;
-    for (let step = -reach; step <= reach; step++) {
-      sum += values[index + (clamp(place + step, 0, length - 1) - place) * stride];
-    }
-    return sum;
-  });
-}
-
-function clamp(value, least, most) {
-  return Math.min(Math.max(value, least), most);
+  context.globalCompositeOperation = operation;
+  context.drawImage(image, 0, 0);
+  return canvas;
 }
