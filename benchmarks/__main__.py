@@ -42,6 +42,7 @@ BENCHMARKS = {
         prediction.memory,
         prediction.evaluate,
         exports.exports,
+        exports.web_page,
         video.video,
         video.video_command,
         video.video_memory,

@@ -43,13 +43,18 @@ def exports(bench: Bench) -> Iterator[Row]:
                 "export_gigabytes": usage.gigabytes,
                 **{f"{key}_change": round(scores[key] - reference[key], 4) for key in SCORES},
             }
-            if flags == PAGE_FLAGS:
-                yield page_against_command(bench, model, out)
             shutil.rmtree(out)
 
 
-def page_against_command(bench: Bench, model: Path | str, bundle: Path) -> Row:
+def web_page(bench: Bench) -> Iterator[Row]:
     """How closely the web page's graph gives the command's cut-outs of PASCAL-S."""
+    for model in bench.models:
+        bundle = bench.scratch("bundle")
+        run(bench.command("export", model, "--out", bundle, *PAGE_FLAGS.split()))
+        yield _against_command(bench, model, bundle)
+
+
+def _against_command(bench: Bench, model: Path | str, bundle: Path) -> Row:
     photos = sorted((bench.data / "validation/PASCAL-S/images").iterdir())[: bench.count]
     out, graph = bench.scratch("cutouts"), OnnxGraph(bundle / CUTOUT_FILE)
     run(bench.command("predict", *photos, "--model", model, "--format", "cutout", "--out", out))

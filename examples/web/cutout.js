@@ -5,6 +5,7 @@ const MIN_SUBJECT = 1e-4; // as in the Python stage's `nothing_found`
 // Around a box, as a share of its longer side and in pixels: more than the model looks at.
 const MARGIN = 0.35;
 const MIN_MARGIN = 24;
+const MIXED = 224; // at this alpha or under, a pixel's own colour shows the old background
 
 /**
  * Return a canvas of the photo's size that holds its subject, or null if there is none.
@@ -30,8 +31,8 @@ export async function cutOut(photo, model, box = null) {
 
   const cutout = placed(new ImageData(rgba, width, height), part, photo);
   if (scale < 1) {
-    // Where the subject is opaque, the photo's own pixels replace the enlarged ones.
-    const opaque = rgba.map((value) => (value === 255 ? 255 : 0));
+    // Where the subject is opaque or nearly so, the photo's own pixels replace the enlarged ones.
+    const opaque = rgba.map((value) => (255 * (value - MIXED)) / (255 - MIXED));
     const detail = placed(new ImageData(opaque, width, height), part, photo);
     composite(cutout, "source-atop", composite(detail, "source-in", photo));
   }

@@ -57,7 +57,7 @@ def server(root):
 
 @pytest.fixture(scope="module")
 def site(root, server):
-    """Return a function that serves a copy of the page, with no model, and gives its folder and URL."""
+    """Return a function that serves a copy of the page, less a model, as a folder and a URL."""
     shutil.copytree(WEB, root / "page", ignore=shutil.ignore_patterns("model", "node_modules"))
     subprocess.run(shlex.split(INSTALL), cwd=root / "page", check=True)
 

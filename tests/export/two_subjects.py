@@ -1,7 +1,5 @@
 """A photo of two red blocks, each with a box that chooses it."""
 
-import numpy as np
-
 from tests.makers import blocks
 
 TWO = blocks(60, 120, 240)[0].copy()

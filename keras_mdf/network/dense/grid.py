@@ -28,10 +28,10 @@ def coarse_logits(model: MDF, photos: Tensor, boxes: Tensor | None = None) -> tu
     """
     backbone: Any = model.backbone  # only a transformer scores a grid
     _, height, width, _ = ops.shape(photos)
-    prompt = None
+    prompt = {}  # other backbones take none
     if boxes is not None:
-        prompt = model.box_encoder.encode(boxes, height // CELL, width // CELL)
-    features, summary = backbone.feature_map(backbone.prepare(photos), *([] if prompt is None else [prompt]))
+        prompt["prompt"] = model.box_encoder.encode(boxes, height // CELL, width // CELL)
+    features, summary = backbone.feature_map(backbone.prepare(photos), **prompt)
     cells = score_cells(model, features, summary)
     inputs = {"photo": photos, "coarse": paint_cells(cells), "features": features}
     return cells, model.refiner(inputs)
