@@ -10,10 +10,9 @@ from PIL import Image
 
 import keras_mdf
 from keras_mdf.evaluation.metrics import iou
-from keras_mdf.stage.runners.onnx_runner import OnnxGraph
+from keras_mdf.stage.dense.predictor import NO_BOX
+from keras_mdf.stage.runners.onnx_runner import CUTOUT_FILE, OnnxGraph
 from keras_mdf_export.choices import Precision
-from keras_mdf_export.cutouts import NO_BOXES
-from keras_mdf_export.onnx_bundle import CUTOUT_FILE
 
 from .harness import Bench, Row, alternate, run, versus
 
@@ -61,7 +60,7 @@ def _against_command(bench: Bench, model: Path | str, bundle: Path) -> Row:
     ious, colour_gaps = [], []
     for path in photos:
         pixels = np.asarray(Image.open(path).convert("RGB"))
-        found = graph({"photos": pixels[None], "boxes": NO_BOXES})["cutouts"][0]
+        found = graph({"photos": pixels[None], "boxes": NO_BOX[None]})["cutouts"][0]
         expected = np.asarray(Image.open(out / f"{path.stem}.png"))
         alphas = np.stack([found[..., 3], expected[..., 3]])
         ious.append(iou(*(alphas > 127)))

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 from keras import ops
 
 from keras_mdf.network.backbones.base import Tensor
@@ -11,11 +10,12 @@ from keras_mdf.runtime.agreement import FLOAT32_TOLERANCE, Difference
 from keras_mdf.runtime.graphs import GRAPHS
 from keras_mdf.runtime.samples import check_photos
 from keras_mdf.runtime.tracing import GraphFunction, full_precision
+from keras_mdf.stage.dense.predictor import NO_BOX
 from keras_mdf.stage.predictor import Graph
 from keras_mdf.stage.runners.onnx_runner import STANDALONE
 from keras_mdf.stage.settings import Settings
 
-NO_BOXES = np.zeros((1, 4), np.float32)
+NO_BOXES = NO_BOX[None]
 ROUNDING_TOLERANCE = Difference(1.5 / 255, FLOAT32_TOLERANCE.mean)  # a byte may round either way
 CHECKED_PHOTOS = 2  # a wide one, and a tall one with a box
 

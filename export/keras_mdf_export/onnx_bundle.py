@@ -16,14 +16,19 @@ from keras_mdf.runtime.onnx_editing import Editor, tidy
 from keras_mdf.runtime.onnx_files import write_onnx_graph
 from keras_mdf.runtime.onnx_int8 import measure, write_int8
 from keras_mdf.stage.errors import MDFError
-from keras_mdf.stage.runners.onnx_runner import STANDALONE, STANDALONE_FILE, OnnxGraph, onnx_runner
+from keras_mdf.stage.runners.onnx_runner import (
+    CUTOUT_FILE,
+    STANDALONE,
+    STANDALONE_FILE,
+    OnnxGraph,
+    onnx_runner,
+)
 from keras_mdf.stage.support.arrays import Tensors
 
 from .choices import Precision
 from .cutouts import NO_BOXES, check_cutouts, with_cutouts
 from .precision import shrink_weights
 
-CUTOUT_FILE = "cutout.onnx"
 # Rounded weights move an outline by a pixel, so only the mean can be held tight.
 TOLERANCES: dict[Precision, Difference] = {
     "float32": FLOAT32_TOLERANCE,

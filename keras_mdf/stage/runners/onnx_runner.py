@@ -17,6 +17,7 @@ from .reopening import ReopeningRunner
 
 STANDALONE = "standalone"
 STANDALONE_FILE = f"{STANDALONE}.onnx"
+CUTOUT_FILE = "cutout.onnx"  # the same graph, with cut-outs too
 
 
 class OnnxGraph:
