@@ -82,6 +82,14 @@ def url(site, bundle):
 
 
 @pytest.fixture(scope="module")
+def plain_url(site, bundle_of):
+    """The page with a model that has no box input. It loads soonest, so tests of loading use it."""
+    folder, url = site("plain")
+    shutil.copytree(bundle_of("onnx", standalone=True), folder / "model")
+    return url
+
+
+@pytest.fixture(scope="module")
 def graph_cutout(bundle):
     graph = OnnxGraph(bundle / "cutout.onnx")
 
@@ -235,10 +243,8 @@ def test_the_keyboard_chooses_a_box_and_a_new_photo_drops_it(page, graph_cutout)
     assert_same_cutout(saved(page)[1], graph_cutout(TWO))
 
 
-def test_a_model_with_no_box_input_offers_no_box(site, bundle_of, new_page):
-    folder, url = site("no-box")
-    shutil.copytree(bundle_of("onnx", standalone=True), folder / "model")
-    new_page.goto(url)
+def test_a_model_with_no_box_input_offers_no_box(new_page, plain_url):
+    new_page.goto(plain_url)
     choose(new_page, "two.png", encoded(TWO), "done.")
     drag(new_page, "mouse", LEFT_BOX)
     assert not new_page.is_visible("#box")
@@ -280,11 +286,11 @@ def test_a_long_name_wraps_at_a_phones_width(page):
 
 
 @pytest.mark.parametrize("dropped", [False, True])
-def test_a_photo_given_before_the_script_has_loaded_is_processed(new_page, url, dropped):
+def test_a_photo_given_before_the_script_has_loaded_is_processed(new_page, plain_url, dropped):
     held = []
     new_page.route("**/page.js", lambda route: held.append(route))
     with new_page.expect_request("**/page.js"):
-        new_page.goto(url, wait_until="commit")
+        new_page.goto(plain_url, wait_until="commit")
     new_page.wait_for_function("document.readyState === 'interactive'")
     if dropped:
         new_page.evaluate(
@@ -301,11 +307,11 @@ def test_a_photo_given_before_the_script_has_loaded_is_processed(new_page, url, 
     expect(new_page.locator("#status")).to_have_text("early.png: done.")
 
 
-def test_it_shows_that_the_model_is_loading(new_page, url):
+def test_it_shows_that_the_model_is_loading(new_page, plain_url):
     held = []
     new_page.route("**/cutout.onnx", lambda route: held.append(route))
     with new_page.expect_request("**/cutout.onnx"):
-        new_page.goto(url)
+        new_page.goto(plain_url)
     choose(new_page, "patient.png", PNG)
     expect(new_page.locator("#status")).to_have_text("Loading the model…")
     assert new_page.is_visible("#progress")
@@ -314,7 +320,7 @@ def test_it_shows_that_the_model_is_loading(new_page, url):
     assert not new_page.is_visible("#progress")
 
 
-def test_each_file_that_fails_is_named_with_the_cause_and_tried_again(new_page, url):
+def test_each_file_that_fails_is_named_with_the_cause_and_tried_again(new_page, plain_url):
     """One page meets every failure in turn, in the order of loading, and recovers from them all."""
     export = f"{EXPORT} --overwrite"
     failures = [
@@ -337,7 +343,7 @@ def test_each_file_that_fails_is_named_with_the_cause_and_tried_again(new_page, 
             if number:
                 new_page.click("#retry")
             else:
-                new_page.goto(url)
+                new_page.goto(plain_url)
                 choose(new_page, "photo.png", PNG)
             parts = map(re.escape, (f"{file} did not load: ", cause, ending))
             expect(new_page.locator("#status")).to_have_text(
@@ -348,14 +354,14 @@ def test_each_file_that_fails_is_named_with_the_cause_and_tried_again(new_page, 
     expect(new_page.locator("#status")).to_have_text("photo.png: done.")
 
 
-def test_a_sound_model_is_downloaded_once_and_a_damaged_copy_is_replaced(new_page, url):
+def test_a_sound_model_is_downloaded_once_and_a_damaged_copy_is_replaced(new_page, plain_url):
     requests = []
     new_page.on("request", lambda request: requests.append(request.url))
 
     def downloads_after_a_visit():
-        new_page.goto(url)
+        new_page.goto(plain_url)
         expect(new_page.locator("#status")).to_have_text(READY)
-        return requests.count(f"{url}model/cutout.onnx")
+        return requests.count(f"{plain_url}model/cutout.onnx")
 
     assert [downloads_after_a_visit(), downloads_after_a_visit()] == [1, 1]
     new_page.evaluate(
