@@ -24,8 +24,14 @@ from keras_mdf.stage.runners.serving import packed_runner
 from keras_mdf.stage.runners.serving_messages import predict_request
 from keras_mdf.stage.support.arrays import Tensors
 
-from .cutouts import check_cutouts
-from .signatures import STANDALONE_INPUT, STANDALONE_OUTPUT, stage_signatures, standalone_signatures
+from .cutouts import NO_BOXES, check_cutouts
+from .signatures import (
+    CUTOUT,
+    STANDALONE_INPUT,
+    STANDALONE_OUTPUT,
+    stage_signatures,
+    standalone_signatures,
+)
 
 
 def write_saved_model(model: MDF, manifest: Manifest, folder: Path) -> Difference:
@@ -66,17 +72,20 @@ def write_saved_model(model: MDF, manifest: Manifest, folder: Path) -> Differenc
         check_cutouts(
             partial(run_signature, loaded, CUTOUT_PIXELS), runner[STANDALONE], model.settings
         )
+        requests[CUTOUT] = requests["serving_default"]
 
     (extra := folder / EXTRAS).mkdir()
-    _write_warm_up(requests, extra / "tf_serving_warmup_requests")
+    _write_warm_up(requests, extra / "tf_serving_warmup_requests", model.settings.box_input)
     manifest.write(extra)
     return difference
 
 
-def _write_warm_up(requests: dict[str, dict[str, bytes]], path: Path) -> None:
+def _write_warm_up(requests: dict[str, dict[str, bytes]], path: Path, takes_boxes: bool) -> None:
     from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog, PredictLog
 
     with tf.io.TFRecordWriter(str(path)) as writer:
         for signature, inputs in requests.items():
             log = PredictLog(request=predict_request(MODEL_NAME, signature, inputs))
+            if signature == CUTOUT and takes_boxes:
+                log.request.inputs["boxes"].CopyFrom(tf.make_tensor_proto(NO_BOXES))
             writer.write(PredictionLog(predict_log=log).SerializeToString())

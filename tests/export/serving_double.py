@@ -31,11 +31,14 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def warm_up_requests(version):
+    records = tf.data.TFRecordDataset(str(version / "assets.extra/tf_serving_warmup_requests"))
+    return [PredictionLog.FromString(record.numpy()).predict_log.request for record in records]
+
+
 def warmed_up(version):
     """Return the signatures that the server would call as it loads a version."""
-    records = tf.data.TFRecordDataset(str(version / "assets.extra/tf_serving_warmup_requests"))
-    logs = [PredictionLog.FromString(record.numpy()).predict_log for record in records]
-    return [log.request.model_spec.signature_name for log in logs]
+    return [request.model_spec.signature_name for request in warm_up_requests(version)]
 
 
 class RefusalError(Exception):

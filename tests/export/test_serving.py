@@ -7,18 +7,26 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import grpc
 import numpy as np
 import pytest
 import yaml
 from PIL import Image
 from skimage import data
+from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
 import keras_mdf
 from keras_mdf import MDFError
 from keras_mdf.stage.images.photos import resize
 from keras_mdf.stage.manifest import Manifest
 from keras_mdf.stage.runners.serving import TIMEOUT_SECONDS, serving_runner
-from tests.export.serving_double import Batcher, ServingDouble, free_port, warmed_up
+from tests.export.serving_double import (
+    Batcher,
+    ServingDouble,
+    free_port,
+    warm_up_requests,
+    warmed_up,
+)
 from tests.makers import ROOT, blocks, run, save, stored_sideways
 
 PHOTO, MASK = blocks(80)
@@ -185,10 +193,12 @@ def test_curl_is_the_standalone_models_whole_client_also_under_batching(bundle_o
         photos, masks = zip((PHOTO, MASK), blocks(60, 96, 128), strict=True)
         assert max(ThreadPoolExecutor().map(error_of, photos, masks)) < 0.06
     assert server.batcher.sizes == [2]
+    assert [list(one.inputs) for one in warm_up_requests(bundle / "1")] == [["image_bytes"]] * 2
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
-def test_curl_gets_a_cutout(bundle_of, grid_model, tmp_path):
+@pytest.mark.usefixtures("_unoptimised")
+def test_curl_gets_a_cutout_from_a_signature_that_is_warmed_up(bundle_of, grid_model, tmp_path):
     bundle = bundle_of("savedmodel", True, grid_model)
     script = re.findall(r"```sh\n(.*?)```", (bundle / "README.md").read_text(), re.S)[2]
     photo, mask = blocks(60, 96, 128)
@@ -196,6 +206,9 @@ def test_curl_gets_a_cutout(bundle_of, grid_model, tmp_path):
     with ServingDouble(bundle / "1") as server:
         command = script.replace("http://localhost:8501", server.urls["rest"])
         subprocess.run(["bash", "-ec", command], cwd=tmp_path, check=True)
+        with grpc.insecure_channel(server.urls["grpc"].removeprefix("grpc://")) as channel:
+            answer = PredictionServiceStub(channel).Predict(warm_up_requests(bundle / "1")[-1])
+    assert list(answer.outputs) == ["cutout_bytes"]
     alpha = np.asarray(Image.open(tmp_path / "cutout.png").getchannel("A"))
     assert np.abs(alpha / 255 - mask / 255).mean() < 0.06
 

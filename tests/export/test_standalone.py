@@ -14,7 +14,7 @@ from keras_mdf import MDFError
 from keras_mdf.stage.images.photos import resize
 from keras_mdf.stage.runners.onnx_runner import OnnxGraph
 from keras_mdf_export.bundle import export
-from keras_mdf_export.encoded_images import decode_upright, jpeg_orientation
+from keras_mdf_export.encoded_images import decode_upright, jpeg_orientation, with_opacity
 from tests.export.two_subjects import LEFT_BOX, RIGHT_BOX, TWO, iou
 from tests.makers import blocks, encoded, save, stored_sideways
 
@@ -93,24 +93,26 @@ def test_the_readmes_program_saves_the_stages_cutout(bundle_of, grid_model, tmp_
     assert np.abs(np.subtract(*on_white, dtype=float)).mean() < 0.5
 
 
+@pytest.mark.usefixtures("_unoptimised")
 def test_the_savedmodel_cuts_out_files_and_keeps_their_transparency(bundle_of, grid_model):
-    signatures = tf.saved_model.load(
-        str(bundle_of("savedmodel", True, grid_model) / "1")
-    ).signatures
-    files = encoded(TWO), encoded(np.dstack([TWO, np.full(TWO.shape[:2], 128, np.uint8)]))
-    pngs = signatures["cutout"](
-        image_bytes=tf.constant(files), boxes=np.float32([LEFT_BOX, RIGHT_BOX])
-    )
-    opaque, translucent = (
-        np.asarray(Image.open(io.BytesIO(png))) for png in pngs["cutout_bytes"].numpy()
-    )
-    expected = signatures["cutout_pixels"](photos=TWO[None], boxes=np.float32([LEFT_BOX]))
-    assert np.array_equal(opaque, expected["cutouts"][0])
-    left, right = np.hsplit(translucent, 2)
-    assert not left.any()
-    assert right[..., 3].max() == 128
-    kept = translucent[..., 3] == 128
-    np.testing.assert_allclose(translucent[kept, :3], TWO[kept], atol=2)
+    loaded = tf.saved_model.load(str(bundle_of("savedmodel", True, grid_model) / "1"))
+    files = encoded(TWO), encoded(np.dstack([TWO, np.full(TWO.shape[:2], 204, np.uint8)]))
+    boxes = np.float32([LEFT_BOX, RIGHT_BOX])
+    pngs = loaded.signatures["cutout"](image_bytes=tf.constant(files), boxes=boxes)["cutout_bytes"]
+    opaque, translucent = (np.asarray(Image.open(io.BytesIO(png))) for png in pngs.numpy())
+    on_white = np.stack([decode_upright(tf.constant(file))[0] for file in files])
+    expected = loaded.signatures["cutout_pixels"](photos=on_white, boxes=boxes)["cutouts"].numpy()
+    assert np.array_equal(opaque, expected[0])
+    assert np.array_equal(translucent[..., 3], np.rint(0.8 * expected[1, ..., 3]))
+    assert not np.hsplit(translucent, 2)[0].any()
+    assert translucent[..., 3].any()
+
+
+def test_a_translucent_photos_cutout_loses_the_white_behind_it():
+    rgba = np.dstack([TWO, np.full(TWO.shape[:2], 128, np.uint8)])
+    on_white, opacity = decode_upright(tf.constant(encoded(rgba)))
+    whole = np.dstack([on_white, np.full(TWO.shape[:2], 255, np.uint8)])
+    np.testing.assert_allclose(with_opacity(tf.constant(whole), opacity), rgba, atol=1)
 
 
 def test_a_large_photo_is_shrunk_without_aliasing(bundle_of):
@@ -124,6 +126,7 @@ def test_a_large_photo_is_shrunk_without_aliasing(bundle_of):
     )
 
 
+@pytest.mark.usefixtures("_unoptimised")
 def test_the_savedmodel_takes_a_batch_of_files_of_any_size(bundle_of):
     loaded = tf.saved_model.load(str(bundle_of("savedmodel", standalone=True) / "1"))
 
