@@ -111,6 +111,14 @@ def test_a_row_does_not_depend_on_the_others(least, tmp_path):
     assert row_errors(graphs, rows).max() < 0.05  # nor is anything beyond the samples clipped
 
 
+def test_a_few_large_values_after_a_relu_are_spread_over_their_neighbours(tmp_path):
+    path = written(tmp_path / "g.onnx", PRODUCT, matrix_0=normal(WIDTH, WIDTH))
+    graphs = both_forms(path, normal(200, WIDTH, seed=1).clip(0))
+    rows = normal(50, WIDTH, seed=2).clip(0)
+    rows[:, 7] = 30
+    assert row_errors(graphs, rows).max() < 0.025
+
+
 def test_no_pair_of_products_overflows_16_bits(tmp_path):
     """x86 without VNNI saturates there, so an export would give other maps on such a CPU."""
     path = written(tmp_path / "g.onnx", PRODUCT, matrix_0=1 + normal(WIDTH, WIDTH) / 10)
@@ -158,6 +166,16 @@ def test_a_model_that_needs_its_last_digits_fails_it(shift, tmp_path):
     half, x = normal(WIDTH // 2, WIDTH), normal(50, WIDTH // 2, seed=1)
     twins = np.hstack([x, x + normal(*x.shape, seed=2) / 300])
     assert drift(tmp_path, 10 * np.vstack([half, -half]), twins, shift) > MAX_DRIFT
+
+
+@pytest.mark.parametrize("order", ["a, b", "b, a"])
+def test_the_order_of_nodes_does_not_decide_what_is_rounded(order, tmp_path):
+    body = f"twice = Add(x, x) a = MatMul(x, patches) b = MatMul(twice, matrix_0) y = Add({order})"
+    text = PRODUCT.replace("y = MatMul(x, matrix_0)", body)
+    matrices = {"patches": normal(WIDTH, WIDTH), "matrix_0": normal(WIDTH, WIDTH, seed=1)}
+    both_forms(written(tmp_path / "g.onnx", text, **matrices), normal(200, WIDTH))
+    nodes = onnx.load(tmp_path / "int8.onnx").graph.node
+    assert [node.input[1] for node in nodes if node.op_type == "MatMul"] == ["patches"]
 
 
 def test_small_layers_stay_as_they_are(tmp_path):
