@@ -4,7 +4,7 @@ from keras import ops
 
 from ...stage.dense.local_colours import local_colours
 from ...stage.images import solid
-from ...stage.images.cutout import FIELD_SIDE
+from ...stage.images.cutout import FIELD_SIDE, foreground
 from ...stage.settings import Settings
 from ..backbones.base import Tensor
 from ..resampling import box_blur, positions, resize, resize_maps
@@ -18,9 +18,7 @@ def cut_out(photos: Tensor, maps: Tensor, settings: Settings) -> Tensor:
         levels = _solid(levels)
     alpha = levels[..., None] / 255
     subject, background = _colours_around(photos, levels / 255)
-    # Forte and Pitié, Approximate fast foreground colour estimation, 2021.
-    colours = subject + alpha * (photos - alpha * subject - (1 - alpha) * background)
-    colours = ops.round(ops.clip(colours, 0.0, 255.0)) * ops.sign(alpha)
+    colours = ops.round(foreground(photos, alpha, subject, background, ops)) * ops.sign(alpha)
     return ops.cast(ops.concatenate([colours, levels[..., None]], axis=-1), "uint8")
 
 

@@ -1,7 +1,7 @@
 """The salient object on transparency or on a new background, without a halo of the old one."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -68,7 +68,7 @@ def cut_out(
         mixed, given = photo.pixels[y, x].T.astype(np.float32, "C"), alpha[y, x] / np.float32(255)
         inside, outside = (_local_colour(f, y + box.top, x + box.left, 2 * step) for f in fields)
         opacity = np.rint(255 * _refined(mixed, given, inside, outside)) / 255 if refine else given
-        colours = _foreground(mixed, opacity, inside, outside)
+        colours = foreground(mixed, opacity, inside.colour, outside.colour)
         if was_opaque is not None:
             opacity = np.where(was_opaque[y, x], opacity, given)
             colours = np.where(was_opaque[y, x], colours, mixed)
@@ -93,10 +93,10 @@ def _refined(mixed: Floats, alpha: Floats, inside: LocalColour, outside: LocalCo
     return alpha + (projection - alpha) * contrast / (contrast + uncertainty + COLOUR_NOISE**2)
 
 
-def _foreground(mixed: Floats, alpha: Floats, inside: LocalColour, outside: LocalColour) -> Floats:
+def foreground(mixed: Any, alpha: Any, inside: Any, outside: Any, xp: Any = np) -> Any:
     """Return F (Forte and Pitié, Approximate fast foreground colour estimation, 2021)."""
-    unexplained = mixed - alpha * inside.colour - (1 - alpha) * outside.colour
-    return (inside.colour + alpha * unexplained).clip(0, 255)
+    unexplained = mixed - alpha * inside - (1 - alpha) * outside
+    return xp.clip(inside + alpha * unexplained, 0.0, 255.0)
 
 
 def _colour_fields(photo: Photo, alpha: Pixels, step: int) -> list[Floats]:
