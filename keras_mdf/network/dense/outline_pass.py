@@ -42,10 +42,11 @@ def redraw_outlines(
     if one_pass:
         return redraw(level, maps)[1]
     if xp is ops:
-        return ops.while_loop(lambda level, _: level >= last, redraw, (level, maps))[1]
-    while level >= last:  # JAX's loops cannot change a shape
-        level, maps = redraw(level, maps)
-    return maps
+        maps = ops.while_loop(lambda level, _: level >= last, redraw, (level, maps))[1]
+    else:
+        while level >= last:  # JAX's loops cannot change a shape
+            level, maps = redraw(level, maps)
+    return stage.solid(maps, ops) if settings.matting else maps
 
 
 def _colours_around(coarse: Tensor, photos: Tensor) -> Tensor:
