@@ -97,15 +97,13 @@ _FAST = Settings(
     adapt=True,
     outline=True,
     refiner_widths=(16, 32, 64, 96),
-    second_look="large",
+    second_look="tiny",
     matting=True,
-    outline_widths=(16, 32, 48, 64),
     box_input=True,
 )
-_ACCURATE = replace(_FAST, detail=28, second_look="always", outline_widths=(32, 48, 64, 96))
 PRESETS: dict[str, Preset] = {
     "fast": Preset(_FAST, Schedule()),
-    "accurate": Preset(_ACCURATE, Schedule()),
+    "accurate": Preset(replace(_FAST, detail=28, second_look="always"), Schedule()),
     "paper": _PAPER,
     # Gentler, as it also trains fc6 and fc7, which start from ImageNet's weights.
     "mosaic": Preset(_MOSAIC, replace(_PAPER.schedule, learning_rate=1e-4)),

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from keras import ops
 
 from ..stage.dense.local_colours import SPACING
+from ..stage.support.arrays import Tensors
 from .backbones.base import Tensor
 from .resampling import enlarge
 from .unet import UNet, as_planes
 
+WIDTHS = (16, 32, 48, 64)
 EPSILON = 0.005  # keeps the logits finite, so that the pass can flip any pixel
 HINTS = 4  # a pixel's difference from the background in each channel, and its projection
 COLOUR_NOISE = 0.1  # subject and background whose squared distance is less say little of alpha
@@ -18,7 +21,7 @@ COLOUR_NOISE = 0.1  # subject and background whose squared distance is less say 
 class Outliner(UNet):
     """Draws a hard outline. Models of formats 2 and 3 have this one."""
 
-    def __init__(self, widths: Sequence[int], inputs: int = 4, **kwargs: Any) -> None:
+    def __init__(self, widths: Sequence[int] = WIDTHS[:-1], inputs: int = 4, **kwargs: Any) -> None:
         super().__init__(widths, inputs, **kwargs)
         self.built = True
 
@@ -38,9 +41,9 @@ class Matter(Outliner):
     are drawn at full size by a network that works at half of it.
     """
 
-    def __init__(self, widths: Sequence[int], **kwargs: Any) -> None:
-        super().__init__(widths, 4 + HINTS, **kwargs)
-        self.add_convolution("slopes", widths[0], 4 * HINTS, 1, start="zeros")
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(WIDTHS, 4 + HINTS, **kwargs)
+        self.add_convolution("slopes", WIDTHS[0], 4 * HINTS, 1, start="zeros")
 
     def change(self, inputs: dict[str, Tensor]) -> Tensor:
         photo = as_planes(inputs["photo"])
@@ -54,6 +57,13 @@ class Matter(Outliner):
         features = self.features(ops.concatenate([photo, hints], 1), 2 * inputs["coarse"] - 1)
         slopes = ops.cast(self.convolutions["slopes"](features), "float32")
         return self.residual(features) + _weighted_sum(hints, slopes)
+
+
+def as_matting(weights: Tensors) -> Tensors:
+    """Return stored weights that make a `Matter` draw what their `Outliner` does, to start from."""
+    first = np.insert(weights["outline.down2.kernel"], [3] * HINTS, 0, axis=2)
+    last_level = np.zeros((1, 1, WIDTHS[-1], 4 * WIDTHS[-2]), first.dtype)
+    return weights | {"outline.down2.kernel": first, "outline.up16.kernel": last_level}
 
 
 def _weighted_sum(hints: Tensor, slopes: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ Features = Literal["pooled", "crops", "mosaic"]
 Views = Literal["A", "B", "C", "AB", "AC", "BC", "ABC"]
 RegionMethod = Literal["hierarchy", "independent"]
 Segmentation = Literal[RegionMethod, "grid"]
-SecondLook = Literal["never", "large", "always"]
+SecondLook = Literal["never", "tiny", "large", "always"]
 Loss = Literal["cross-entropy", "squared-error"]
 CoherenceMode = Literal["fitted", "literal", "off"]
 FusionMethod = Literal["cross-entropy", "least-squares"]
@@ -74,23 +74,21 @@ class Settings:
     refiner_widths: tuple[int, ...] = (16, 32, 48, 48)
     """The refiner's channels, from half the working size down to a sixteenth."""
     second_look: SecondLook = "never"
-    """On which photos a grid model maps a small subject again, from a crop around it."""
+    """On which photos a grid model maps a small subject again, from a crop around it.
+
+    "large" is on large photos, and "tiny" on any photo in which the subject is very small.
+    """
     settle: bool = False
     """Whether the outline pass first decides each uncertain area as a whole."""
     matting: bool = False
     """Whether the outline pass is the matting pass, which gives soft alpha, or draws hard edges."""
-    outline_widths: tuple[int, ...] = (16, 32, 48)
-    """The outline pass's channels, from half the photo's size down."""
     box_input: bool = False
     """Whether the backbone is told a user's box. If not, the photo is blurred around it."""
 
     def __post_init__(self) -> None:
-        for name in ("refiner_widths", "outline_widths"):  # JSON has lists
-            object.__setattr__(self, name, tuple(getattr(self, name)))
+        object.__setattr__(self, "refiner_widths", tuple(self.refiner_widths))  # JSON has lists
         for name in ("settle", "matting"):  # they are parts of the outline pass
             object.__setattr__(self, name, getattr(self, name) and self.outline)
-        if not self.matting:  # a pass that draws hard edges has one size
-            object.__setattr__(self, "outline_widths", Settings.outline_widths)
         object.__setattr__(self, "box_input", self.box_input and self.on_grid and self.adapt)
         for field in fields(self):
             choices, value = get_args(field.type), getattr(self, field.name)

@@ -14,6 +14,7 @@ from ..network.backbones.base import Backbone
 from ..network.backbones.catalogue import check_parts
 from ..network.backbones.custom import CustomBackbone
 from ..network.dense.model import PhotoModel
+from ..network.outline import as_matting
 from ..network.regions.model import MDF
 from ..stage.errors import MDFError, name_some
 from ..stage.manifest import Manifest
@@ -119,6 +120,8 @@ class ModelState:
     def with_settings(self, **changes: Any) -> ModelState:
         """Return it with other settings, and without the weights of a part that they replace."""
         settings = replace(self.settings, **changes)
+        if settings.matting and not self.settings.matting and "outline.up2.bias" in self.weights:
+            return replace(self, settings=settings, weights=as_matting(self.weights))
         gone = ("outline.",) * (not settings.has_outline_of(self.settings))
         gone += ("box.",) * (not settings.box_input)
         weights = {name: one for name, one in self.weights.items() if not name.startswith(gone)}

@@ -34,9 +34,15 @@ def map_loss(targets: Tensor, logits: Tensor, edge_reach: int = 0) -> Tensor:
 
 
 def gradient_loss(targets: Tensor, logits: Tensor) -> Tensor:
-    """Return the mean error in the steps between neighbours. It tells strands from their blur."""
+    """Return the mean error in the steps between soft pixels. It tells strands from their blur.
+
+    A hard outline is left out: where its place is uncertain, this loss would prefer a blur.
+    """
     targets = ops.cast(targets, "float32")
-    errors, counts = ops.sigmoid(logits) - targets / 255, ops.cast(targets >= 0, "float32")
+    errors, counts = (
+        ops.sigmoid(logits) - targets / 255,
+        ops.cast(ops.abs(targets - 127.5) < 120, "float32"),
+    )
     down = ops.abs(errors[:, 1:] - errors[:, :-1]) * counts[:, 1:] * counts[:, :-1]
     across = ops.abs(errors[:, :, 1:] - errors[:, :, :-1]) * counts[:, :, 1:] * counts[:, :, :-1]
     return ops.mean(down, axis=(1, 2)) + ops.mean(across, axis=(1, 2))

@@ -82,7 +82,6 @@ def _fine_tuning(start: Path, preset: str | None, weights: Any, given: dict[str,
     if not settings.outline or given.get("matting", settings.matting) != settings.matting:
         fast = PRESETS["fast"].settings  # a new outline pass is of the presets' kind
         given.setdefault("matting", fast.matting)
-        given.setdefault("outline_widths", fast.outline_widths)
         given.setdefault("settle", fast.settle)
     wanted = given | {"preset": preset or like, "weights": weights}
     for name, value in (fixed | {"preset": like, "weights": None}).items():

@@ -56,3 +56,18 @@ def test_another_size_of_dinov2_needs_only_its_declaration(model, mini_dinov2):
     base = build_model(replace(model.settings, backbone="dinov2-base"), mini_dinov2)
     assert (len(model.backbone.blocks), len(base.backbone.blocks)) == (10, 11)
     assert base.predict(PHOTOS, verbose=0).shape == (2, 96, 128)
+
+
+def test_a_matting_pass_starts_as_the_outline_pass_that_it_replaces():
+    from keras_mdf.store.models import ModelState
+    from tests.makers import ROOT
+
+    hard, random = ModelState.read(ROOT / "tests/stored/model-3"), np.random.default_rng(0)
+    inputs = {
+        "photo": random.integers(256, size=(1, 64, 64, 3), dtype=np.uint8),
+        "coarse": random.random((1, 64, 64), np.float32),
+        "colours": random.integers(256, size=(1, 8, 8, 6), dtype=np.uint8),
+    }
+    before, after = (one.build().outliner for one in (hard, hard.with_settings(matting=True)))
+    assert "slopes" in after.convolutions
+    np.testing.assert_allclose(after(inputs), before(inputs), atol=1e-4)

@@ -52,7 +52,7 @@ def look_twice(
         best = tuple(ops.where(better, *pair) for pair in zip(found, best, strict=True))
 
         corner, sides = ops.unstack(_bounds(seen) * whole / size, 2)
-        start, end, detail, zooms_in = stage.plan_crop(corner, sides, whole, settings.detail, ops)
+        start, end, detail, zooms_in = stage.plan_crop(corner, sides, whole, settings, ops)
         wanted = ops.logical_and(zooms_in, stage.wants_second_look(whole, settings))
         wanted = ops.logical_and(wanted, ops.logical_and(turn == 0, ops.max(seen) > 0.5))
         return turn + 1, ops.logical_and(wanted, unboxed), ops.stack([start, end]), detail, *best

@@ -46,7 +46,7 @@ class MDF(keras.Model):
             self.refiner = Refiner(backbone.map_width, settings.refiner_widths)
             self.refiner.trainable = False
         if settings.outline:
-            self.outliner = (Matter if settings.matting else Outliner)(settings.outline_widths)
+            self.outliner = Matter() if settings.matting else Outliner()
             self.outliner.trainable = False
         self.box_encoder: Any = None
         if settings.box_input:

@@ -1,6 +1,6 @@
 """photo -> coarse map -> second look -> outline pass -> map"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -59,7 +59,8 @@ class DensePredictor(Predictor):
 
         if not wants_second_look(photo.size, self.settings):
             return None
-        return look_closer(coarse, photo.size, detail or self.settings.detail, map_crop)
+        settings = replace(self.settings, detail=detail or self.settings.detail)
+        return look_closer(coarse, photo.size, settings, map_crop)
 
     def refine(self, coarse: Floats, photo: Photo) -> Floats:
         return full_size_map(coarse, photo, self.settings, self.runner)

@@ -19,6 +19,7 @@ LARGE_PHOTO = 1.5  # times the working size; a smaller photo has no more detail 
 CROP_THRESHOLD = 0.3  # the crop holds every pixel whose first map reaches this
 MARGIN = 0.15  # on each side, as a share of the subject's mean side
 MIN_ZOOM = 1.24  # a crop that zooms in less is not worth its time
+TINY_ZOOM = 1.8  # from here on, it gains several times as much
 MAX_ZOOM = 5  # a tighter crop shows too little of the scene to tell what stands out
 MAX_ELONGATION = 2
 MAX_ENLARGEMENT = 2.2  # of a crop's pixels; a small crop therefore needs fewer cells
@@ -49,7 +50,7 @@ class CloseUp(NamedTuple):
 
 
 def look_closer(
-    first: Floats, size: tuple[int, int], detail: int, map_crop: Callable[[Box, int], Floats]
+    first: Floats, size: tuple[int, int], settings: Settings, map_crop: Callable[[Box, int], Floats]
 ) -> CloseUp | None:
     """Return a finer map of the subject that `first` finds in a photo of `size`, if one is had.
 
@@ -60,7 +61,7 @@ def look_closer(
     whole = np.array(size[::-1])
     rectangle = np.reshape(cv2.boundingRect(marked(first, CROP_THRESHOLD)), (2, 2))
     corner, sides = rectangle * whole / first.shape[::-1]
-    start, end, crop_detail, zooms_in = plan_crop(corner, sides, whole, detail)
+    start, end, crop_detail, zooms_in = plan_crop(corner, sides, whole, settings)
     if not zooms_in:
         return None
     box = Box(*map(int, (*start, *end)))
@@ -83,15 +84,22 @@ def wants_second_look(size: tuple[Any, Any], settings: Settings) -> Any:
     return size[0] * size[1] >= math.ceil(min_side**2)
 
 
-def plan_crop(corner: Any, sides: Any, whole: Any, detail: int, xp: Any = np) -> tuple[Any, ...]:
+def plan_crop(
+    corner: Any, sides: Any, whole: Any, settings: Settings, xp: Any = np
+) -> tuple[Any, ...]:
     """Return the start and end of a crop around a subject, its detail, and whether it pays.
 
     The subject's `corner` and `sides`, and the photo's sides, are pairs in the photo's pixels.
     """
-    min_side = xp.min(whole) / MAX_ZOOM
+    min_side, detail = xp.min(whole) / MAX_ZOOM, settings.detail
     start, end, crop_detail = _crop(corner, sides, whole, min_side, detail, xp)
     zoom = crop_detail * xp.sqrt(xp.prod(whole) / xp.prod(end - start)) / detail
-    return start, end, crop_detail, zoom >= MIN_ZOOM
+    return (
+        start,
+        end,
+        crop_detail,
+        zoom >= (TINY_ZOOM if settings.second_look == "tiny" else MIN_ZOOM),
+    )
 
 
 def plan_box_crop(corners: Any, whole: Any, detail: int, xp: Any = np) -> tuple[Any, ...]:

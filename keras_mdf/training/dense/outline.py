@@ -34,7 +34,7 @@ IMAGES_PER_VISIT = 4
 SQUARE = 2 * TILE  # its side. A strip of two tiles, each this wide, has as many pixels.
 LEARNING_RATE_GAIN = 2
 EDGE_REACH = 4
-GRADIENT_WEIGHT = 3.0
+GRADIENT_WEIGHT = 2.0
 
 
 def train_outline_pass(

@@ -12,7 +12,7 @@ from ...progress import track
 from ...stage.dense.outline import MAX_STEP, colours_around, first_input, near_outline
 from ...stage.images.photos import Photo, resize
 from ...stage.settings import Settings
-from ...stage.support.arrays import Floats, Integers, Tensors, to_bytes
+from ...stage.support.arrays import Floats, Integers, Pixels, Tensors, to_bytes
 from ...stage.support.parallel import parallel_map
 from ...store.tensor_files import write_tensors
 from .dataset import Dataset, WholePhotos
@@ -24,6 +24,7 @@ STEPS = (0.9, MAX_STEP + 0.6)  # from the working size to a scene's
 MAX_SIDE = 900  # of a scene, on average; labelled photos have too few pixels for more
 DRAWN = 0.65  # the share of composites. Only their alpha is exact; photos keep hard edges hard.
 MIN_IOU = 0.7  # a map that scores less has missed the subject, which the pass cannot mend
+MAX_MENDED = 7  # working pixels: the width of the largest error that the pass learns to mend
 HELMETS = 0.2  # the share of composites whose map is imitated, with no trace of their strands
 
 type CoarseMap = Callable[[Photo], Floats]
@@ -90,9 +91,21 @@ def _write_scene(path: Path, sample: Sample, saliency: Floats, settings: Setting
         return None
     scene: Tensors = {"photo": sample.photo, "coarse": coarse, "target": sample.target()}
     if settings.matting:
+        scene["target"][_misjudged(coarse, sample.mask, len(coarse) / len(saliency))] = -1
         scene["colours"] = colours_around(saliency, Photo(sample.photo))
     write_tensors(path, scene | {"points": points})
     return path
+
+
+def _misjudged(coarse: Pixels, mask: Pixels, step: float) -> np.ndarray:
+    """Mark whole parts that the map has missed or added.
+
+    The pass cannot tell what belongs to a subject. If it had to try, it would learn to spread
+    along whatever touches one.
+    """
+    wrong = (cv2.absdiff(coarse, mask) > 160).view(np.uint8)
+    square = np.ones((round(MAX_MENDED * step),) * 2, np.uint8)
+    return np.asarray(cv2.dilate(cv2.erode(wrong, square), square, iterations=2) > 0)
 
 
 def _thinned(points: Integers) -> Integers:
