@@ -97,7 +97,8 @@ _FAST = Settings(
     adapt=True,
     outline=True,
     refiner_widths=(16, 32, 64, 96),
-    second_look="tiny",
+    second_look="auto",
+    settle=True,
     matting=True,
     box_input=True,
 )

@@ -11,7 +11,7 @@ Features = Literal["pooled", "crops", "mosaic"]
 Views = Literal["A", "B", "C", "AB", "AC", "BC", "ABC"]
 RegionMethod = Literal["hierarchy", "independent"]
 Segmentation = Literal[RegionMethod, "grid"]
-SecondLook = Literal["never", "tiny", "large", "always"]
+SecondLook = Literal["never", "large", "auto", "always"]
 Loss = Literal["cross-entropy", "squared-error"]
 CoherenceMode = Literal["fitted", "literal", "off"]
 FusionMethod = Literal["cross-entropy", "least-squares"]
@@ -76,7 +76,7 @@ class Settings:
     second_look: SecondLook = "never"
     """On which photos a grid model maps a small subject again, from a crop around it.
 
-    "large" is on large photos, and "tiny" on any photo in which the subject is very small.
+    "large" is on large photos. "auto" adds any other photo whose subject is very small.
     """
     settle: bool = False
     """Whether the outline pass first decides each uncertain area as a whole."""

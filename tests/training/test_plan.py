@@ -42,7 +42,7 @@ def test_a_frozen_model_stays_frozen_in_fine_tuning():
 def test_an_older_model_keeps_its_outline_pass_unless_matting_is_asked_for():
     kept, added = (choose(init=FORMAT_3, matting=one).settings for one in (None, True))
     assert (kept.matting, kept.box_input) == (False, False)
-    assert (added.matting, added.settle) == (True, False)
+    assert added.matting
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,6 @@ from ..resampling import bilinear, box_blur, overlaps, positions, resample, resi
 from .sizes import integers, math_for, size_of
 
 BLOCK = 8  # pixels; the pass is faded out block by block
-MAX_PIXELS = 4e6  # no pass runs on a larger copy of the photo, which bounds time and memory
 
 
 def redraw_outlines(
@@ -24,29 +23,35 @@ def redraw_outlines(
     xp = math_for(size, small)
     step = xp.max(size / small)
     halvings = xp.maximum(xp.ceil(xp.log(step / stage.MAX_STEP) / math.log(2)), 0.0)
-    too_large = xp.maximum(xp.ceil(xp.log(xp.prod(size) / MAX_PIXELS) / math.log(4)), 0.0)
+    # No pass runs on a larger copy of the photo, which bounds time and memory.
+    too_large = xp.maximum(xp.ceil(xp.log(xp.prod(size) / stage.MAX_PIXELS) / math.log(4)), 0.0)
 
     def redraw(level: Tensor, maps: Tensor) -> tuple[Tensor, Tensor]:
         sides = integers(xp.ceil(size / 2.0**level))
         if not settings.matting:
             later = stage.LATER_GAIN * ((maps + box_blur(maps, 3)) / 2 - 0.5) + 0.5
             maps = ops.where(level < halvings, ops.clip(later, 0.0, 1.0), maps)
-        maps = bilinear(maps, *sides)
-        change = _change(maps, resize(photos, *sides), colours, outliner, settings)
-        return level - 1, maps + ops.where(step < stage.MIN_STEP, 0.0, change)
+        given = bilinear(maps, *sides)
+        drawn, near = _drawn(given, resize(photos, *sides), colours, outliner, settings)
+        maps = given
+        if settings.matting and not one_pass:  # training needs a gradient at every pixel
+            maps = ops.where(level < halvings, given, stage.solid(given, ops))
+            drawn = stage.solid(drawn, ops, stage.PASS_LEVELS)
+        return level - 1, maps + ops.where(step < stage.MIN_STEP, 0.0, near * (drawn - maps))
 
     votes = _votes(coarse) if settings.settle and not one_pass else 1.0
-    level, maps = halvings, stage.steepened(coarse, votes, settings)
-    colours = _colours_around(ops.stop_gradient(maps), photos) if settings.matting else None
+    level, maps, colours = halvings, stage.steepened(coarse, votes), None
+    if settings.matting:
+        maps = ops.where(step >= stage.STRAND_STEP, coarse, maps)
+        colours = _colours_around(ops.stop_gradient(maps), photos)
     last = xp.minimum(too_large, halvings)
     if one_pass:
         return redraw(level, maps)[1]
     if xp is ops:
-        maps = ops.while_loop(lambda level, _: level >= last, redraw, (level, maps))[1]
-    else:
-        while level >= last:  # JAX's loops cannot change a shape
-            level, maps = redraw(level, maps)
-    return stage.solid(maps, ops) if settings.matting else maps
+        return ops.while_loop(lambda level, _: level >= last, redraw, (level, maps))[1]
+    while level >= last:  # JAX's loops cannot change a shape
+        level, maps = redraw(level, maps)
+    return maps
 
 
 def _colours_around(coarse: Tensor, photos: Tensor) -> Tensor:
@@ -57,10 +62,10 @@ def _colours_around(coarse: Tensor, photos: Tensor) -> Tensor:
     return ops.transpose(colours, (0, 2, 3, 1))
 
 
-def _change(
+def _drawn(
     maps: Tensor, photos: Tensor, colours: Tensor | None, outliner: Outliner, settings: Settings
-) -> Tensor:
-    """Return what the pass changes near the outline. The edges are padded as the tiles are."""
+) -> list[Tensor]:
+    """Return the pass's maps, and where they count. The edges are padded as the tiles are."""
     _, height, width = ops.shape(maps)
     inputs, border, stride = {"photo": photos, "coarse": maps}, -stage.FIRST, outliner.scales[-1]
     samplers = []
@@ -73,8 +78,10 @@ def _change(
     if colours is not None:
         inputs["colours"] = resample(colours, *samplers)
     near = _near_outline(ops.stop_gradient(inputs["coarse"]), settings)
-    change = (ops.sigmoid(outliner(inputs)) - inputs["coarse"]) * near
-    return ops.reshape(change[:, border:, border:][:, :height, :width], ops.shape(maps))
+    return [
+        ops.reshape(padded[:, border:, border:][:, :height, :width], ops.shape(maps))
+        for padded in (ops.sigmoid(outliner(inputs)), near)
+    ]
 
 
 def _sampler(padded: Tensor, side: Tensor, cells: Tensor) -> Tensor:

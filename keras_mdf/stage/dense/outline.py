@@ -28,11 +28,15 @@ STRIP_WIDTH = 2048
 # A step is the photo's size over its coarse map's.
 MAX_STEP = 2.4  # a larger photo is reached through copies of a half, a quarter... its size
 MIN_STEP = 0.95  # a smaller photo has no detail to add
+STRAND_STEP = 1.75  # a larger photo shows strands, which raising the map's contrast would erase
+MAX_PIXELS = 4e6  # on a larger copy of a photo, the matting pass redraws only strands
+MIN_STRAND = 48  # of 255: how far a strand or a gap stands out from the alpha beside it
 FIRST_GAIN, LATER_GAIN = 1.5, 3.0  # in contrast, before the first pass and before each later one
 VOTE_CELL, VOTE_SIGMA = 8, 1.6  # a cell's side in pixels, and a Gaussian's deviation in cells
 VOTE_WEIGHT = 22  # in logits
 # Of 255: the pass runs where a map lies between these, or crosses them.
 OUTLINE_LEVELS, MATTING_LEVELS = (100, 155), (10, 235)
+PASS_LEVELS = (3, 252)  # a sigmoid never reaches 0 or 1, so the matting pass is solid beyond these
 FADE = ((np.arange(OVERLAP, dtype=np.float32) + 0.5 - UNUSED) / (OVERLAP - 2 * UNUSED)).clip(0, 1)
 FIRST = UNUSED - OVERLAP  # where tiles start, so that the first fade lies outside the photo
 
@@ -49,24 +53,27 @@ def redraw_outlines(coarse: Floats, photo: Photo, graph: Graph, settings: Settin
     pyramid = [Photo(photo.visible(), profile=photo.profile)]
     while (step := np.divide(pyramid[-1].size, coarse.shape).max()) > MAX_STEP:
         pyramid.append(Photo(halved(pyramid[-1].pixels), profile=photo.profile))
-    saliency = first_input(coarse, settings)
+    saliency = first_input(coarse, settings, step * 2 ** (len(pyramid) - 1))
     if step < MIN_STEP:
         return resize(solid(saliency) if settings.matting else saliency, photo.size).clip(0, 1)
     colours = colours_around(saliency, pyramid[-1]) if settings.matting else None
     for number, level in enumerate(reversed(pyramid)):
         if number:
             saliency = later_input(saliency, settings)
-        tiles = list(_tiles_at(near_outline(to_bytes(saliency), settings), saliency, level.size))
-        saliency = np.asarray(cv2.resize(saliency, level.size[::-1]), np.float32)
-        _redraw_tiles(saliency, level, colours, tiles, graph)
-    if settings.matting:
-        return np.asarray(solid(saliency))
+        if settings.matting and math.prod(level.size) > MAX_PIXELS:
+            marked = _on_strands(to_bytes(saliency))
+        else:
+            marked = near_outline(to_bytes(saliency), settings)
+        tiles = list(_tiles_at(marked, saliency, level.size))
+        given = np.asarray(cv2.resize(saliency, level.size[::-1]), np.float32)
+        saliency = solid(given) if settings.matting and not number else given
+        _redraw_tiles(saliency, given, level, colours, tiles, graph)
     return np.minimum(saliency, 1, out=saliency)
 
 
-def solid(alpha: Any, xp: Any = np) -> Any:
-    """Make a matte exactly clear and exactly opaque wherever the pass had no need to run."""
-    low, high = (level / 255 for level in MATTING_LEVELS)
+def solid(alpha: Any, xp: Any = np, levels: tuple[int, int] = MATTING_LEVELS) -> Any:
+    """Make a matte exactly clear and exactly opaque beyond two levels, of 255."""
+    low, high = (level / 255 for level in levels)
     return xp.clip((alpha - low) / (high - low), 0.0, 1.0)
 
 
@@ -95,17 +102,18 @@ def colours_in(colours: Pixels, size: tuple[int, ...], tile: Tile) -> Pixels:
     )
 
 
-def first_input(coarse: Floats, settings: Settings) -> Floats:
-    """Return the coarse map as the first pass is given it."""
+def first_input(coarse: Floats, settings: Settings, step: float) -> Floats:
+    """Return the coarse map as the first pass is given it, for a photo `step` times its size."""
     coarse = coarse.clip(0, 1)
-    return steepened(coarse, _votes(coarse) if settings.settle else 1.0, settings)
+    if settings.matting and step >= STRAND_STEP:
+        return coarse
+    return steepened(coarse, _votes(coarse) if settings.settle else 1.0)
 
 
-def steepened(saliency: Any, extra_odds: Any, settings: Settings) -> Any:
-    """Raise the contrast, unless a matte is wanted, and multiply the odds by `extra_odds`."""
-    gain = 1.0 if settings.matting else FIRST_GAIN
-    odds = saliency**gain * extra_odds
-    return odds / (odds + (1 - saliency) ** gain)
+def steepened(saliency: Any, extra_odds: Any) -> Any:
+    """Multiply the logits by `FIRST_GAIN`, and then the odds by `extra_odds`."""
+    odds = saliency**FIRST_GAIN * extra_odds
+    return odds / (odds + (1 - saliency) ** FIRST_GAIN)
 
 
 def _votes(coarse: Floats) -> Floats:
@@ -138,7 +146,20 @@ def near_outline(saliency: Pixels, settings: Settings) -> Integers:
     square = np.ones((3, 3), np.uint8)
     low, high = levels_of(settings)
     near = (cv2.dilate(saliency, square) > low) & (cv2.erode(saliency, square) < high)
-    return np.column_stack(np.divmod(np.flatnonzero(near), saliency.shape[1]))
+    return _places(near)
+
+
+def _on_strands(alpha: Pixels) -> Integers:
+    """Return the places of thin lines and gaps. A plain edge, however soft, has none."""
+    square = np.ones((5, 5), np.uint8)
+    closed, opened = (
+        cv2.morphologyEx(alpha, op, square) for op in (cv2.MORPH_CLOSE, cv2.MORPH_OPEN)
+    )
+    return _places(cv2.subtract(closed, opened) > MIN_STRAND)
+
+
+def _places(marked: NDArray[np.bool_]) -> Integers:
+    return np.column_stack(np.divmod(np.flatnonzero(marked), marked.shape[1]))
 
 
 def _tiles_at(marked: Integers, saliency: Floats, size: tuple[int, int]) -> Iterator[Tile]:
@@ -162,17 +183,25 @@ def _tiles_at(marked: Integers, saliency: Floats, size: tuple[int, int]) -> Iter
 
 
 def _redraw_tiles(
-    saliency: Floats, photo: Photo, colours: Pixels | None, tiles: list[Tile], graph: Graph
+    saliency: Floats,
+    given: Floats,
+    photo: Photo,
+    colours: Pixels | None,
+    tiles: list[Tile],
+    graph: Graph,
 ) -> None:
+    """Replace the tiles of `saliency` with what the pass makes of those of `given`."""
     changes = []  # applied last, so that every tile sees the same map
     for strip in _strips(tiles):
         inputs = {
             "photo": photo.to_srgb(np.hstack([cut(photo.pixels, tile) for tile in strip])),
-            "coarse": np.hstack([cut(saliency, tile) for tile in strip]),
+            "coarse": np.hstack([cut(given, tile) for tile in strip]),
         }
         if colours is not None:
             inputs["colours"] = np.hstack([colours_in(colours, photo.size, one) for one in strip])
-        change = graph(inputs)["map"] - inputs["coarse"]
+        drawn = graph(inputs)["map"]
+        change = drawn if colours is None else solid(drawn, levels=PASS_LEVELS)
+        change = change - np.hstack([cut(saliency, tile) for tile in strip])
         change[:OVERLAP] *= FADE[:, None]
         change[-OVERLAP:] *= FADE[::-1, None]
         changes += np.hsplit(change, np.cumsum([tile.width for tile in strip[:-1]], dtype=int))

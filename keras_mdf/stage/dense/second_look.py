@@ -19,7 +19,7 @@ LARGE_PHOTO = 1.5  # times the working size; a smaller photo has no more detail 
 CROP_THRESHOLD = 0.3  # the crop holds every pixel whose first map reaches this
 MARGIN = 0.15  # on each side, as a share of the subject's mean side
 MIN_ZOOM = 1.24  # a crop that zooms in less is not worth its time
-TINY_ZOOM = 1.8  # from here on, it gains several times as much
+SMALL_PHOTO_ZOOM = 1.8  # likewise in a small photo, whose crop shows no more detail
 MAX_ZOOM = 5  # a tighter crop shows too little of the scene to tell what stands out
 MAX_ELONGATION = 2
 MAX_ENLARGEMENT = 2.2  # of a crop's pixels; a small crop therefore needs fewer cells
@@ -80,8 +80,11 @@ def wants_second_look(size: tuple[Any, Any], settings: Settings) -> Any:
     """Return whether a photo of `size` gets one. The sides may be tensors."""
     if not settings.on_grid or settings.second_look == "never":
         return False
-    min_side = LARGE_PHOTO * CELL * settings.detail if settings.second_look == "large" else 0
-    return size[0] * size[1] >= math.ceil(min_side**2)
+    return settings.second_look != "large" or is_large(size, settings)
+
+
+def is_large(size: tuple[Any, Any], settings: Settings) -> Any:
+    return size[0] * size[1] >= math.ceil((LARGE_PHOTO * CELL * settings.detail) ** 2)
 
 
 def plan_crop(
@@ -93,13 +96,10 @@ def plan_crop(
     """
     min_side, detail = xp.min(whole) / MAX_ZOOM, settings.detail
     start, end, crop_detail = _crop(corner, sides, whole, min_side, detail, xp)
+    when_small = SMALL_PHOTO_ZOOM if settings.second_look == "auto" else MIN_ZOOM
+    min_zoom = xp.where(is_large(whole, settings), MIN_ZOOM, when_small)
     zoom = crop_detail * xp.sqrt(xp.prod(whole) / xp.prod(end - start)) / detail
-    return (
-        start,
-        end,
-        crop_detail,
-        zoom >= (TINY_ZOOM if settings.second_look == "tiny" else MIN_ZOOM),
-    )
+    return start, end, crop_detail, zoom >= min_zoom
 
 
 def plan_box_crop(corners: Any, whole: Any, detail: int, xp: Any = np) -> tuple[Any, ...]:

@@ -56,7 +56,8 @@ def write_scenes(
         missed = np.minimum(coarse, truth).sum() < MIN_IOU * np.maximum(coarse, truth).sum()
         if imitated or (missed and not training.thin):
             coarse = _helmet(truth, random)
-        return _write_scene(path, sample, first_input(coarse, settings), settings)
+        given = first_input(coarse, settings, sample.size[0] / frame[0])
+        return _write_scene(path, sample, given, settings)
 
     paths = list(track(parallel_map(write, range(len(order))), "Outline scenes", len(order)))
     return list(filter(None, paths[:count])), list(filter(None, paths[count:]))

@@ -84,6 +84,17 @@ def test_the_matting_pass_reaches_far_only_where_the_map_is_soft():
     assert on_hard.pixels < on_hair.pixels < 1.5 * on_hard.pixels
 
 
+def test_a_very_large_photo_is_redrawn_at_full_size_only_at_its_strands():
+    photo, coarse_map = scene(3000, 4000)
+    redrawn(coarse_map, photo, outline_pass := Oracle())
+    photo[1501:1503, 2890:2960] = 255
+    alpha = redrawn(coarse_map, photo, matting_pass := Oracle(), matting=True)
+    assert matting_pass.pixels < 0.7 * outline_pass.pixels
+    np.testing.assert_allclose(
+        alpha[1495:1510, 2910:2940], photo[1495:1510, 2910:2940, 0] / 255, atol=0.01
+    )
+
+
 def test_each_tile_is_told_the_colours_of_subject_and_background_near_it():
     photo, coarse_map = scene(240, 320)
     inside, right = photo[..., 0] > 0, np.arange(320) >= 160
