@@ -4,7 +4,7 @@ UV := .uv/bin/uv
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.uv/bin:$(PATH)
 
-.PHONY: install demo test lint templates platforms
+.PHONY: install demo test lint templates models platforms
 
 install: .venv/installed
 
@@ -44,6 +44,36 @@ lint: install
 # Run after any change to the network's code or the shipped models' layers: see docs/speed.md.
 templates: install
 	$(BIN)/python -m keras_mdf.runtime.make_templates
+
+# Makes the shipped models, in models/: see docs/model-card.md. A finished step is kept, and an
+# interrupted one resumes, also on another machine that is given that folder.
+DUTS ?= DUTS-TR
+FIT = KERAS_MDF_CACHE=models/cache $(BIN)/keras-mdf fit $(DUTS) --init $< --out $@ --no-keep-better
+ARITHMETIC = $(BIN)/python -m keras_mdf.store.arithmetic $@
+models: models/fast models/accurate
+
+models/start-%: | install
+	mkdir -p $@.part
+	git archive b80688e:keras_mdf/store/shipped/$* | tar -x -C $@.part
+	mv $@.part $@
+
+models/adapted: models/start-fast
+	$(FIT) --box-input --limit 5900 --adapt-epochs 1 --outline-epochs 0 \
+		--learning-rate 4e-4 --composites 0.35 $(FIT_FLAGS)
+
+models/averaged: models/start-fast models/adapted
+	$(ARITHMETIC) models/start-fast $^ 0.6
+
+models/annealed: models/averaged
+	$(FIT) --limit 1900 --adapt-epochs 1 --outline-epochs 0 \
+		--learning-rate 1.3e-4 --composites 0.2 --second-look auto $(FIT_FLAGS)
+
+models/fast: models/annealed
+	$(FIT) --matting --limit 3300 --adapt-epochs 0 --outline-epochs 13 \
+		--learning-rate 4e-4 --batch-size 2 $(FIT_FLAGS)
+
+models/accurate: models/start-accurate models/start-fast models/fast
+	$(ARITHMETIC) $^ 1
 
 # Resolves every extra, from wheels, for each supported system. `promise` is pure Python, with no wheel.
 platforms: | $(UV)

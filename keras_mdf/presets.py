@@ -26,6 +26,8 @@ class Schedule:
     learning_rate: float = 1e-3
     fine_tuning_pace: float = 0.5
     """The share of the learning rate at which a trained head goes on. More makes it forget."""
+    keep_better: bool = True
+    """Whether fine-tuning returns the starting model, if that validates better."""
     regions_per_photo: int = 0
     """How many regions of each training photo are cropped; 0 means all. Pooling uses all."""
     validation_photos: int = 300

@@ -57,6 +57,9 @@ ANY_TRAINING = (
         "N",
     ),
     Option("--learning-rate", float, "The peak learning rate. It scales every phase's.", "X"),
+    Option(
+        "--keep-better", bool, "Return the starting model if it validates better. [default: on]"
+    ),
     Option("--validation-photos", int, "The most photos to validate on.", "N"),
     Option("--extra-detail", int, "Train at this working size too. Repeatable.", "N", many=True),
 )

@@ -9,7 +9,7 @@ import keras
 import numpy as np
 
 from ..network.backbones.base import Layout, Tensor
-from ..network.dense.grid import coarse_logits
+from ..network.dense.grid import coarse_logits, raised
 from ..network.dense.model import as_maps
 from ..network.regions.model import MDF
 from ..stage.predictor import Graph, Runner
@@ -43,7 +43,7 @@ class Declaration:
 def _sketch(model: MDF, inputs: Named) -> Named:
     boxes = inputs["box"][None] if model.settings.box_input else None
     cells, logits = coarse_logits(model, inputs["photo"][None], boxes)
-    return {"map": as_maps(logits[0]), "cells": cells[0]}
+    return {"map": as_maps(raised(logits, boxes)[0]), "cells": cells[0]}
 
 
 def _unbatched(network: keras.Model, inputs: Named) -> Named:

@@ -89,7 +89,8 @@ def _train(
         state, history, runner = route(start.with_settings(**vars(plan.settings)), task)
         state, after = without_harmful_steps(state, runner, data.validation)
 
-        kept_start = before is not None and is_regression(after.scores, before.scores)
+        is_worse = before is not None and is_regression(after.scores, before.scores)
+        kept_start = is_worse and plan.schedule.keep_better
         if kept_start:
             state, lineage = start, start.lineage
         else:

@@ -40,6 +40,12 @@ def test_a_model_that_validates_worse_is_never_handed_back(grid_model, block_dat
     assert "holds the starting model" in capfd.readouterr().err
 
 
+def test_a_worse_model_is_handed_back_on_request(grid_model, block_data, tmp_path):
+    options = BRIEF | {"learning_rate": 0.3, "keep_better": False}
+    fitted = keras_mdf.fit(block_data, out=tmp_path / "model", init=grid_model, **options)
+    assert fitted.scores["iou"] == fitted.new_scores["iou"] < fitted.start_scores["iou"]
+
+
 def test_each_step_of_training_sees_new_augmentation(grid_model, block_data, tmp_path, monkeypatch):
     photos = []
 

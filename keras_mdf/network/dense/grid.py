@@ -19,6 +19,7 @@ from ..regions.pooled import (
 from ..resampling import overlaps, positions, resample, resize_maps
 
 REACH = 2  # of a cell's neighbourhood, in cells to each side
+BOX_BIAS = 1.25  # in logits
 
 
 def coarse_logits(model: MDF, photos: Tensor, boxes: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -35,6 +36,13 @@ def coarse_logits(model: MDF, photos: Tensor, boxes: Tensor | None = None) -> tu
     cells = score_cells(model, features, summary)
     inputs = {"photo": photos, "coarse": paint_cells(cells), "features": features}
     return cells, model.refiner(inputs)
+
+
+def raised(logits: Tensor, boxes: Tensor | None) -> Tensor:
+    """Raise the logits of each photo that has a box, since a box says that there is an object."""
+    if boxes is None:
+        return logits
+    return logits + ops.where(boxes[:, 2] > boxes[:, 0], BOX_BIAS, 0.0)[:, None, None]
 
 
 def score_cells(model: MDF, features: Tensor, summary: Tensor) -> Tensor:

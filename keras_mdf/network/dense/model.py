@@ -11,7 +11,7 @@ from ..regions.model import MDF
 from ..resampling import bilinear
 from .boxes import as_shares, whole_pixels
 from .cutout import cut_out
-from .grid import coarse_logits
+from .grid import coarse_logits, raised
 from .outline_pass import redraw_outlines
 from .second_look import look_twice
 from .sizes import size_of, working_photos
@@ -54,6 +54,8 @@ class PhotoModel(MDF):
         _, logits = coarse_logits(self, working_photos(photos, self.settings.detail), shares)
         if training:  # Keras' losses clip a map at 1e-7, and would not learn from a confident error
             logits += ops.stop_gradient(ops.clip(logits, -MAX_LOGIT, MAX_LOGIT) - logits)
+        else:
+            logits = raised(logits, shares)
         return self._full_size(as_maps(logits), photos, training)
 
     def cutout(self, photos: Tensor, boxes: Tensor | None = None) -> Tensor:
@@ -82,7 +84,7 @@ class PhotoModel(MDF):
 
     def _coarse_maps(self, photos: Tensor, shares: Tensor | None) -> Tensor:
         """Return the maps of working-size photos, given any boxes as shares of their sides."""
-        return as_maps(coarse_logits(self, photos, shares)[1])
+        return as_maps(raised(coarse_logits(self, photos, shares)[1], shares))
 
     def _one_by_one(self, photos: Tensor, boxes: Tensor | None) -> Tensor:
         """Loop over the photos. `ops.map` would run the network once more, to learn the shape."""

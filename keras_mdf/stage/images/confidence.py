@@ -7,8 +7,8 @@ import numpy as np
 from ..support.arrays import Floats
 
 LOW_CONFIDENCE = 0.75  # a cut-out below it deserves a look
-MARGIN = 0.02
-SLOPE, BIAS = 0.67, 1.49  # a logistic regression of IoU, fitted on validation photos
+MARGIN = 0.05
+SLOPE, BIAS = 0.81, 1.0  # a logistic regression of IoU, fitted on validation photos
 
 
 def confidence_of(coarse: Floats) -> float:
