@@ -8,13 +8,14 @@ from skimage import data
 import keras_mdf
 
 HEIGHT, GAP = 256, 8
+HEAD = (130, 0, 320, 190)
 
 predictor, photo = keras_mdf.load(), data.astronaut()
 panels = [
     Image.fromarray(photo),
     Image.fromarray(predictor.predict(photo) * 255).convert("RGB"),
-    predictor.cutout(photo, background="blur"),
     predictor.cutout(photo, background="white", crop=True, margin=0.02),
+    *(predictor.cutout(photo, colour).crop(HEAD) for colour in ("black", "magenta")),
 ]
 panels = [
     ImageOps.contain(panel, (4 * HEIGHT, HEIGHT), Image.Resampling.LANCZOS) for panel in panels

@@ -5,11 +5,13 @@ import math
 from keras import ops
 
 from ...stage.dense import outline as stage
+from ...stage.dense import settling
 from ...stage.dense.local_colours import CELL, SPACING, local_colours
 from ...stage.settings import Settings
 from ..backbones.base import Tensor
 from ..outline import Outliner
 from ..resampling import bilinear, box_blur, overlaps, positions, resample, resize, resize_maps
+from .settling import plateau_odds, vote_odds
 from .sizes import integers, math_for, size_of
 
 BLOCK = 8  # pixels; the pass is faded out block by block
@@ -39,10 +41,11 @@ def redraw_outlines(
             drawn = stage.solid(drawn, ops, stage.PASS_LEVELS)
         return level - 1, maps + ops.where(step < stage.MIN_STEP, 0.0, near * (drawn - maps))
 
-    votes = _votes(coarse) if settings.settle and not one_pass else 1.0
-    level, maps, colours = halvings, stage.steepened(coarse, votes), None
+    settle, level, colours = settings.settle and not one_pass, halvings, None
+    maps = settling.with_odds(coarse, vote_odds(coarse) if settle else 1.0, stage.FIRST_GAIN)
     if settings.matting:
-        maps = ops.where(step >= stage.STRAND_STEP, coarse, maps)
+        soft = settling.with_odds(coarse, plateau_odds(coarse)) if settle else coarse
+        maps = ops.where(step >= stage.STRAND_STEP, soft, maps)
         colours = _colours_around(ops.stop_gradient(maps), photos)
     last = xp.minimum(too_large, halvings)
     if one_pass:
@@ -106,23 +109,3 @@ def _near_outline(maps: Tensor, settings: Settings) -> Tensor:
     # A steep ramp in place of a threshold, so that rounding cannot flip a block.
     near = ops.clip(ops.minimum(255 * highest - low, high - 255 * lowest) / 8, 0.0, 1.0)
     return bilinear(near, height, width)
-
-
-def _votes(coarse: Tensor) -> Tensor:
-    _, height, width = ops.shape(coarse)
-    cells, side = (height // stage.VOTE_CELL, width // stage.VOTE_CELL), 2 * coarse - 1
-    votes = resize_maps(side * (1 - side * side), *cells)
-    votes = resample(votes[..., None], *map(_gaussian, cells))[..., 0]
-    return bilinear(ops.exp(stage.VOTE_WEIGHT * votes), height, width)
-
-
-def _gaussian(count: Tensor) -> Tensor:
-    """Return the (count, count) weights of a blur that mirrors at the edges, as OpenCV's does."""
-    places = positions(count)
-    to, of, last = places[:, None], places[None], ops.cast(count - 1, "float32")
-    direct, before, after = (
-        ops.exp(-0.5 * ops.square((to - image) / stage.VOTE_SIGMA))
-        for image in (of, -of, 2 * last - of)
-    )
-    weights = direct + ops.where(of > 0, before, 0.0) + ops.where(of < last, after, 0.0)
-    return weights / ops.sum(weights, axis=1, keepdims=True)

@@ -18,6 +18,7 @@ from ..predictor import Graph
 from ..settings import Settings
 from ..support.arrays import Floats, Integers, Pixels, to_bytes
 from .local_colours import CELL, SPACING, local_colours
+from .settling import plateau_odds, vote_odds, with_odds
 
 TILE = 64  # a tile's height. Its width is that of the outline's stretch within its row.
 OVERLAP = 16
@@ -32,8 +33,6 @@ STRAND_STEP = 1.75  # a larger photo shows strands, which raising the map's cont
 MAX_PIXELS = 4e6  # on a larger copy of a photo, the matting pass redraws only strands
 MIN_STRAND = 48  # of 255: how far a strand or a gap stands out from the alpha beside it
 FIRST_GAIN, LATER_GAIN = 1.5, 3.0  # in contrast, before the first pass and before each later one
-VOTE_CELL, VOTE_SIGMA = 8, 1.6  # a cell's side in pixels, and a Gaussian's deviation in cells
-VOTE_WEIGHT = 22  # in logits
 # Of 255: the pass runs where a map lies between these, or crosses them.
 OUTLINE_LEVELS, MATTING_LEVELS = (100, 155), (10, 235)
 PASS_LEVELS = (3, 252)  # a sigmoid never reaches 0 or 1, so the matting pass is solid beyond these
@@ -104,28 +103,9 @@ def colours_in(colours: Pixels, size: tuple[int, ...], tile: Tile) -> Pixels:
 
 def first_input(coarse: Floats, settings: Settings, step: float) -> Floats:
     """Return the coarse map as the first pass is given it, for a photo `step` times its size."""
-    coarse = coarse.clip(0, 1)
-    if settings.matting and step >= STRAND_STEP:
-        return coarse
-    return steepened(coarse, _votes(coarse) if settings.settle else 1.0)
-
-
-def steepened(saliency: Any, extra_odds: Any) -> Any:
-    """Multiply the logits by `FIRST_GAIN`, and then the odds by `extra_odds`."""
-    odds = saliency**FIRST_GAIN * extra_odds
-    return odds / (odds + (1 - saliency) ** FIRST_GAIN)
-
-
-def _votes(coarse: Floats) -> Floats:
-    """Return the odds that settle an uncertain area: its pixels vote, so that all go one way.
-
-    Pixels near 0 or 1 have no vote, and those of a soft outline cancel out, so neither moves.
-    """
-    height, width = coarse.shape
-    side = 2 * coarse - 1
-    cells = math.ceil(height / VOTE_CELL), math.ceil(width / VOTE_CELL)
-    votes = cv2.GaussianBlur(resize(side * (1 - side * side), cells), (0, 0), VOTE_SIGMA)
-    return np.asarray(cv2.resize(np.exp(VOTE_WEIGHT * votes), (width, height)), np.float32)
+    coarse, strands = coarse.clip(0, 1), settings.matting and step >= STRAND_STEP
+    odds = (plateau_odds if strands else vote_odds)(coarse) if settings.settle else 1.0
+    return np.asarray(with_odds(coarse, odds, 1.0 if strands else FIRST_GAIN))
 
 
 def later_input(saliency: Floats, settings: Settings) -> Floats:

@@ -130,6 +130,17 @@ def test_settling_keeps_a_soft_outline_a_sure_hole_and_a_sure_wire():
     np.testing.assert_array_equal(settled(soft) > 0.5, coarse_map > 0.5)
 
 
+@pytest.mark.parametrize(("grey", "side"), [(0.35, 0), (0.65, 1)])
+def test_a_matte_has_no_ghost_and_keeps_its_fading_hair(grey, side):
+    coarse_map = np.zeros((160, 320), np.float32)
+    coarse_map[40:120, 20:100] = grey
+    coarse_map[:, 200:] = np.linspace(0, 4, 120).clip(0, 1)
+    photo = np.zeros((320, 640, 3), np.uint8)
+    alpha = redrawn(coarse_map, photo, lambda coarse, **_: coarse, settle=True, matting=True)
+    assert np.abs(alpha[100:220, 60:180] - side).max() < 0.05
+    assert alpha[160, 410:450] == pytest.approx(np.linspace(0.16, 0.82, 40), abs=0.02)
+
+
 def test_alpha_is_solid_away_from_the_outline_and_soft_on_it():
     ramp = np.tile(np.linspace(0.2, 0.8, 100, dtype=np.float32), (40, 1))
     alpha = solid_alpha(ramp)[20]

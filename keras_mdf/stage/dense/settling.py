@@ -1,0 +1,58 @@
+"""Settling: each uncertain area of a coarse map goes one way, and not into specks or a ghost.
+
+The functions that take `xp` compute with NumPy here, and with `keras.ops` in the photo model.
+"""
+
+import math
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..images.photos import resize
+from ..support.arrays import Floats
+
+CELL = 8  # pixels a side
+VOTE_SIGMA, PLATEAU_SIGMA = 1.6, 3.0  # of the Gaussians that spread the votes, in cells
+VOTE_WEIGHT, PLATEAU_WEIGHT = 22, 6  # in logits
+PLATEAU = 5  # the side, in cells, of a square that is grey throughout
+MAX_RANGE, MIN_GREY = 0.5, 0.04  # of the map in that square
+
+
+def vote_odds(coarse: Floats) -> Floats:
+    """Return the odds that settle every uncertain area, by a vote of its pixels.
+
+    Pixels near 0 or 1 have no vote, and those of a soft outline cancel out, so neither moves.
+    """
+    side = 2 * coarse - 1
+    votes = cv2.GaussianBlur(_in_cells(side * (1 - side * side)), (0, 0), VOTE_SIGMA)
+    return np.asarray(cv2.resize(np.exp(VOTE_WEIGHT * votes), coarse.shape[::-1]), np.float32)
+
+
+def plateau_odds(coarse: Floats) -> Floats:
+    """Return the odds that settle only wide and even grey. Hair fades, so it is left alone."""
+    cells, square = _in_cells(coarse), np.ones((PLATEAU, PLATEAU), np.uint8)
+    votes = plateau_votes(cells, cv2.erode(cells, square), cv2.dilate(cells, square))
+    odds = odds_of(cv2.GaussianBlur(votes, (0, 0), PLATEAU_SIGMA))
+    return np.asarray(cv2.resize(odds, coarse.shape[::-1]), np.float32)
+
+
+def plateau_votes(cells: Any, lowest: Any, highest: Any, xp: Any = np) -> Any:
+    """Return -1 to 1 for each cell. Ramps stand for thresholds, so that rounding flips nothing."""
+    even, grey = MAX_RANGE - (highest - lowest), xp.minimum(lowest, 1 - highest) - MIN_GREY
+    return xp.clip(xp.minimum(8 * even, 30 * grey), 0.0, 1.0) * xp.clip(8 * cells - 4, -1.0, 1.0)
+
+
+def odds_of(spread_votes: Any, xp: Any = np) -> Any:
+    """A fifth of the votes is enough, so that a plateau's rim goes with it."""
+    return xp.exp(PLATEAU_WEIGHT * xp.clip(5 * spread_votes, -1.0, 1.0))
+
+
+def with_odds(saliency: Any, extra_odds: Any, gain: float = 1.0) -> Any:
+    """Multiply the logits by `gain`, and then the odds by `extra_odds`."""
+    odds = saliency**gain * extra_odds
+    return odds / (odds + (1 - saliency) ** gain)
+
+
+def _in_cells(values: Floats) -> Floats:
+    return resize(values, (math.ceil(values.shape[0] / CELL), math.ceil(values.shape[1] / CELL)))
