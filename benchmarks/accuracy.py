@@ -1,4 +1,4 @@
-"""Scores and times side by side with the peers, and the faults that a mean score hides."""
+"""Scores side by side with the peers, and the faults that a mean score hides."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -13,7 +13,6 @@ from keras_mdf.evaluation.metrics import Scores
 from keras_mdf.stage.support.parallel import parallel_map
 
 from .harness import Bench, Row
-from .prediction import warm
 from .scoring import assessed, pairs_of, peer_map
 
 TEST_SETS = {"ECSSD": 1, "DUTS-TE": 1, "DAVIS": 8}  # with the step from photo to photo
@@ -26,10 +25,8 @@ def accuracy(bench: Bench) -> Iterator[Row]:
     """The test sets, and every eighth frame of DAVIS. The peers' maps stay in --work."""
     for name, step in TEST_SETS.items():
         pairs = pairs_of(bench, name, step)
-        predictors = {str(model): keras_mdf.load(model) for model in bench.models}
-        files = [pair.photo.read_bytes() for pair in pairs[:: max(1, len(pairs) // 15)]]
-        for model, timed in zip(bench.models, warm(bench, predictors, files), strict=True):
-            yield timed | _row(f"{name}: {model}", assessed(model, pairs).scores)
+        for model in bench.models:
+            yield _row(f"{name}: {model}", assessed(model, pairs).scores)
         for peer in bench.peers:
             scores = evaluate(pairs, partial(peer_map, bench, peer, name), workers=1)
             yield _row(f"{name}: {peer}", scores)

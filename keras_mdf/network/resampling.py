@@ -4,7 +4,8 @@ These take sizes that are known only at run time, and convert to ONNX with the r
 which TensorFlow's area and antialiased resizing do not.
 """
 
-from functools import reduce
+from collections.abc import Callable
+from functools import partial, reduce
 from operator import add
 from typing import Any
 
@@ -83,12 +84,20 @@ def enlarge(planes: Tensor, factor: int) -> Tensor:
 
 
 def box_blur(maps: Tensor, side: int) -> Tensor:
-    """Return the mean of each square. TensorFlow's pooling is very slow on one channel."""
-
-    def sums(values: Tensor, axis: int) -> Tensor:
-        padded = ops.pad(values, [(side // 2,) * 2 if one == axis else (0, 0) for one in range(3)])
-        shifts = (slice(step, step + 1 - side or None) for step in range(side))
-        return reduce(add, [padded[(slice(None),) * axis + (shift,)] for shift in shifts])
-
+    """Return the mean of each square."""
+    sums = partial(_pooled, add, side)
     counts = sums(ops.ones_like(maps[:1, :, :1]), 1) * sums(ops.ones_like(maps[:1, :1]), 2)
     return sums(sums(maps, 1), 2) / counts
+
+
+def extremes(maps: Tensor, side: int) -> tuple[Tensor, Tensor]:
+    """Return the least and the greatest value of each square, for maps from 0 to 1."""
+    greatest = partial(_pooled, ops.maximum, side)
+    return 1 - greatest(greatest(1 - maps, 1), 2), greatest(greatest(maps, 1), 2)
+
+
+def _pooled(join: Callable[..., Tensor], side: int, maps: Tensor, axis: int) -> Tensor:
+    """Join neighbours along one axis. TensorFlow's pooling is very slow on one channel."""
+    padded = ops.pad(maps, [(side // 2,) * 2 if one == axis else (0, 0) for one in range(3)])
+    shifts = (slice(step, step + 1 - side or None) for step in range(side))
+    return reduce(join, [padded[(slice(None),) * axis + (shift,)] for shift in shifts])

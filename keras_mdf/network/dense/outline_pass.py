@@ -10,7 +10,16 @@ from ...stage.dense.local_colours import CELL, SPACING, local_colours
 from ...stage.settings import Settings
 from ..backbones.base import Tensor
 from ..outline import Outliner
-from ..resampling import bilinear, box_blur, overlaps, positions, resample, resize, resize_maps
+from ..resampling import (
+    bilinear,
+    box_blur,
+    extremes,
+    overlaps,
+    positions,
+    resample,
+    resize,
+    resize_maps,
+)
 from .settling import plateau_odds, vote_odds
 from .sizes import integers, math_for, size_of
 
@@ -39,13 +48,17 @@ def redraw_outlines(
         if settings.matting and not one_pass:  # training needs a gradient at every pixel
             maps = ops.where(level < halvings, given, stage.solid(given, ops))
             drawn = stage.solid(drawn, ops, stage.PASS_LEVELS)
+            lowest, highest = extremes(stage.solid(given, ops, stage.OUTLINE_LEVELS), stage.BAND)
+            banded = ops.minimum(ops.maximum(drawn, lowest), highest)
+            drawn = ops.where(step < stage.STRAND_STEP, banded, drawn)
         return level - 1, maps + ops.where(step < stage.MIN_STEP, 0.0, near * (drawn - maps))
 
     settle, level, colours = settings.settle and not one_pass, halvings, None
+    if settings.matting and settle:
+        coarse = settling.with_odds(coarse, plateau_odds(coarse))
     maps = settling.with_odds(coarse, vote_odds(coarse) if settle else 1.0, stage.FIRST_GAIN)
     if settings.matting:
-        soft = settling.with_odds(coarse, plateau_odds(coarse)) if settle else coarse
-        maps = ops.where(step >= stage.STRAND_STEP, soft, maps)
+        maps = ops.where(step >= stage.STRAND_STEP, coarse, maps)
         colours = _colours_around(ops.stop_gradient(maps), photos)
     last = xp.minimum(too_large, halvings)
     if one_pass:
@@ -101,10 +114,8 @@ def _near_outline(maps: Tensor, settings: Settings) -> Tensor:
     """Return 1 within a block or two of the outline, fading to 0 beyond."""
     count, height, width = ops.shape(maps)
     blocks = ops.reshape(maps, (count, height // BLOCK, BLOCK, width // BLOCK, BLOCK))
-    highest, lowest = (
-        sign * ops.max_pool(ops.max(sign * blocks, (2, 4))[..., None], 3, 1, "same")[..., 0]
-        for sign in (1.0, -1.0)
-    )
+    lowest, _ = extremes(ops.min(blocks, (2, 4)), 3)
+    _, highest = extremes(ops.max(blocks, (2, 4)), 3)
     low, high = stage.levels_of(settings)
     # A steep ramp in place of a threshold, so that rounding cannot flip a block.
     near = ops.clip(ops.minimum(255 * highest - low, high - 255 * lowest) / 8, 0.0, 1.0)

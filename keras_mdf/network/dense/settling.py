@@ -4,7 +4,7 @@ from keras import ops
 
 from ...stage.dense import settling as stage
 from ..backbones.base import Tensor
-from ..resampling import bilinear, positions, resample, resize_maps
+from ..resampling import bilinear, extremes, positions, resample, resize_maps
 
 
 def vote_odds(coarse: Tensor) -> Tensor:
@@ -15,10 +15,7 @@ def vote_odds(coarse: Tensor) -> Tensor:
 
 def plateau_odds(coarse: Tensor) -> Tensor:
     cells = _in_cells(coarse)
-    lowest, highest = (
-        sign * ops.max_pool(sign * cells[..., None], stage.PLATEAU, 1, "same")[..., 0]
-        for sign in (-1.0, 1.0)
-    )
+    lowest, highest = extremes(cells, stage.PLATEAU)
     votes = _spread(stage.plateau_votes(cells, lowest, highest, ops), stage.PLATEAU_SIGMA)
     return bilinear(stage.odds_of(votes, ops), *ops.shape(coarse)[1:])
 

@@ -30,6 +30,7 @@ STRIP_WIDTH = 2048
 MAX_STEP = 2.4  # a larger photo is reached through copies of a half, a quarter... its size
 MIN_STEP = 0.95  # a smaller photo has no detail to add
 STRAND_STEP = 1.75  # a larger photo shows strands, which raising the map's contrast would erase
+BAND = 9  # pixels: in a smaller photo, alpha is soft only in a band this wide along the outline
 MAX_PIXELS = 4e6  # on a larger copy of a photo, the matting pass redraws only strands
 MIN_STRAND = 48  # of 255: how far a strand or a gap stands out from the alpha beside it
 FIRST_GAIN, LATER_GAIN = 1.5, 3.0  # in contrast, before the first pass and before each later one
@@ -52,7 +53,8 @@ def redraw_outlines(coarse: Floats, photo: Photo, graph: Graph, settings: Settin
     pyramid = [Photo(photo.visible(), profile=photo.profile)]
     while (step := np.divide(pyramid[-1].size, coarse.shape).max()) > MAX_STEP:
         pyramid.append(Photo(halved(pyramid[-1].pixels), profile=photo.profile))
-    saliency = first_input(coarse, settings, step * 2 ** (len(pyramid) - 1))
+    whole_step = step * 2 ** (len(pyramid) - 1)
+    saliency = first_input(coarse, settings, whole_step)
     if step < MIN_STEP:
         return resize(solid(saliency) if settings.matting else saliency, photo.size).clip(0, 1)
     colours = colours_around(saliency, pyramid[-1]) if settings.matting else None
@@ -67,6 +69,9 @@ def redraw_outlines(coarse: Floats, photo: Photo, graph: Graph, settings: Settin
         given = np.asarray(cv2.resize(saliency, level.size[::-1]), np.float32)
         saliency = solid(given) if settings.matting and not number else given
         _redraw_tiles(saliency, given, level, colours, tiles, graph)
+    if settings.matting and whole_step < STRAND_STEP:
+        sure, square = solid(given, levels=OUTLINE_LEVELS), np.ones((BAND, BAND), np.uint8)
+        saliency = saliency.clip(cv2.erode(sure, square), cv2.dilate(sure, square))
     return np.minimum(saliency, 1, out=saliency)
 
 
@@ -103,9 +108,12 @@ def colours_in(colours: Pixels, size: tuple[int, ...], tile: Tile) -> Pixels:
 
 def first_input(coarse: Floats, settings: Settings, step: float) -> Floats:
     """Return the coarse map as the first pass is given it, for a photo `step` times its size."""
-    coarse, strands = coarse.clip(0, 1), settings.matting and step >= STRAND_STEP
-    odds = (plateau_odds if strands else vote_odds)(coarse) if settings.settle else 1.0
-    return np.asarray(with_odds(coarse, odds, 1.0 if strands else FIRST_GAIN))
+    coarse = coarse.clip(0, 1)
+    if settings.matting and settings.settle:
+        coarse = with_odds(coarse, plateau_odds(coarse))
+    if settings.matting and step >= STRAND_STEP:
+        return coarse
+    return np.asarray(with_odds(coarse, vote_odds(coarse) if settings.settle else 1.0, FIRST_GAIN))
 
 
 def later_input(saliency: Floats, settings: Settings) -> Floats:

@@ -17,6 +17,7 @@ VOTE_SIGMA, PLATEAU_SIGMA = 1.6, 3.0  # of the Gaussians that spread the votes, 
 VOTE_WEIGHT, PLATEAU_WEIGHT = 22, 6  # in logits
 PLATEAU = 5  # the side, in cells, of a square that is grey throughout
 MAX_RANGE, MIN_GREY = 0.5, 0.04  # of the map in that square
+KEPT_ABOVE = 0.25  # under one half, since a torn subject is worse than one with a part too many
 
 
 def vote_odds(coarse: Floats) -> Floats:
@@ -40,7 +41,8 @@ def plateau_odds(coarse: Floats) -> Floats:
 def plateau_votes(cells: Any, lowest: Any, highest: Any, xp: Any = np) -> Any:
     """Return -1 to 1 for each cell. Ramps stand for thresholds, so that rounding flips nothing."""
     even, grey = MAX_RANGE - (highest - lowest), xp.minimum(lowest, 1 - highest) - MIN_GREY
-    return xp.clip(xp.minimum(8 * even, 30 * grey), 0.0, 1.0) * xp.clip(8 * cells - 4, -1.0, 1.0)
+    leaning = xp.clip(8 * (cells - KEPT_ABOVE), -1.0, 1.0)
+    return xp.clip(xp.minimum(8 * even, 30 * grey), 0.0, 1.0) * leaning
 
 
 def odds_of(spread_votes: Any, xp: Any = np) -> Any:

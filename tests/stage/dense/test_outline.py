@@ -130,7 +130,7 @@ def test_settling_keeps_a_soft_outline_a_sure_hole_and_a_sure_wire():
     np.testing.assert_array_equal(settled(soft) > 0.5, coarse_map > 0.5)
 
 
-@pytest.mark.parametrize(("grey", "side"), [(0.35, 0), (0.65, 1)])
+@pytest.mark.parametrize(("grey", "side"), [(0.12, 0), (0.5, 1)])
 def test_a_matte_has_no_ghost_and_keeps_its_fading_hair(grey, side):
     coarse_map = np.zeros((160, 320), np.float32)
     coarse_map[40:120, 20:100] = grey
