@@ -46,8 +46,8 @@ class Bench:
 
     @property
     def peers(self) -> list[str]:
-        """U2-Net, and IS-Net if its file was given."""
-        return ["u2net", "isnet"] if self.peer_files["isnet"] else ["u2net"]
+        """Those whose files were given."""
+        return [name for name, file in self.peer_files.items() if file]
 
     def peer_file(self, name: str) -> Path:
         return required(self.peer_files[name], f"--{name}")

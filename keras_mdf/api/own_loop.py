@@ -69,7 +69,8 @@ def finish(
 
     settings = asdict(model.settings) | {"segmentation": model.settings.region_method}
     plan = choose(
-        **settings | {"second_look": None, "settle": None}, **without_data_options(options)
+        **settings | dict.fromkeys(("second_look", "settle", "matting", "box_input")),
+        **without_data_options(options),
     )
     with claim(Path(out), "model", overwrite):
         chosen = training_data(data, options, plan.schedule)

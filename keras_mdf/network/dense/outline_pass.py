@@ -48,8 +48,8 @@ def redraw_outlines(
         if settings.matting and not one_pass:  # training needs a gradient at every pixel
             maps = ops.where(level < halvings, given, stage.solid(given, ops))
             drawn = stage.solid(drawn, ops, stage.PASS_LEVELS)
-            lowest, highest = extremes(stage.solid(given, ops, stage.OUTLINE_LEVELS), stage.BAND)
-            banded = ops.minimum(ops.maximum(drawn, lowest), highest)
+            banded = _within_band(drawn, given)
+            banded = _within_band(banded, banded)
             drawn = ops.where(step < stage.STRAND_STEP, banded, drawn)
         return level - 1, maps + ops.where(step < stage.MIN_STEP, 0.0, near * (drawn - maps))
 
@@ -68,6 +68,11 @@ def redraw_outlines(
     while level >= last:  # JAX's loops cannot change a shape
         level, maps = redraw(level, maps)
     return maps
+
+
+def _within_band(alpha: Tensor, maps: Tensor) -> Tensor:
+    lowest, highest = extremes(stage.solid(maps, ops, stage.OUTLINE_LEVELS), stage.BAND)
+    return ops.minimum(ops.maximum(alpha, lowest), highest)
 
 
 def _colours_around(coarse: Tensor, photos: Tensor) -> Tensor:

@@ -70,8 +70,8 @@ def redraw_outlines(coarse: Floats, photo: Photo, graph: Graph, settings: Settin
         saliency = solid(given) if settings.matting and not number else given
         _redraw_tiles(saliency, given, level, colours, tiles, graph)
     if settings.matting and whole_step < STRAND_STEP:
-        sure, square = solid(given, levels=OUTLINE_LEVELS), np.ones((BAND, BAND), np.uint8)
-        saliency = saliency.clip(cv2.erode(sure, square), cv2.dilate(sure, square))
+        saliency = _within_band(saliency, given)
+        saliency = _within_band(saliency, saliency)
     return np.minimum(saliency, 1, out=saliency)
 
 
@@ -79,6 +79,12 @@ def solid(alpha: Any, xp: Any = np, levels: tuple[int, int] = MATTING_LEVELS) ->
     """Make a matte exactly clear and exactly opaque beyond two levels, of 255."""
     low, high = (level / 255 for level in levels)
     return xp.clip((alpha - low) / (high - low), 0.0, 1.0)
+
+
+def _within_band(alpha: Floats, saliency: Floats) -> Floats:
+    """Make alpha solid, except near the outline of `saliency`."""
+    sure, square = solid(saliency, levels=OUTLINE_LEVELS), np.ones((BAND, BAND), np.uint8)
+    return alpha.clip(cv2.erode(sure, square), cv2.dilate(sure, square))
 
 
 def colours_around(coarse: Floats, photo: Photo) -> Pixels:
