@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import keras_mdf
+from keras_mdf.stage.dense.outline import first_input
 from keras_mdf.stage.images.photos import Photo
 from keras_mdf.stage.manifest import Manifest
 from keras_mdf.stage.support.files import sha256
@@ -77,7 +78,9 @@ def test_the_outline_pass_trains_on_what_it_is_given(grid_model, block_data, tmp
     keras_mdf.fit(block_data, tmp_path / "model", init=grid_model, adapt_epochs=0, outline_epochs=1)
     photo, saliency = scenes[max(scenes)]
     predictor = keras_mdf.load(grid_model, precision="float32")
-    assert np.abs(saliency - predictor.coarse_map(Photo(photo))).mean() < 1e-3
+    coarse = predictor.coarse_map(Photo(photo))
+    given = first_input(coarse, predictor.settings, len(photo) / len(coarse))
+    assert np.abs(saliency - given).mean() < np.abs(saliency - coarse).mean() / 4
     assert changed_parts(grid_model, tmp_path / "model") == {"outline pass"}
 
 

@@ -35,7 +35,7 @@ def scores_on_new_photos(model):
 def test_a_fitted_model_finds_the_object_and_records_its_making(tiny_model, backbone_file):
     assert scores_on_new_photos(tiny_model)["mae"] < 0.03
     manifest = json.loads((tiny_model / "manifest.json").read_text())
-    assert (manifest["format_version"], manifest["backbone_sha256"]) == (3, sha256(backbone_file))
+    assert (manifest["format_version"], manifest["backbone_sha256"]) == (4, sha256(backbone_file))
     record = manifest["record"]
     assert (record["data"]["train"], record["data"]["validation"]) == (10, 2)
     assert record["validation"]["max_f"] > 0.9

@@ -34,7 +34,7 @@ def test_only_a_step_that_harms_is_left_out(harmful, tmp_path, monkeypatch):
         blank = CloseUp(Box(0, 0, 384, 288), np.zeros((8, 8), np.float32), (288, 384))
         monkeypatch.setattr("keras_mdf.stage.dense.predictor.look_closer", lambda *_: blank)
     if harmful == "settle":
-        monkeypatch.setattr("keras_mdf.stage.dense.outline._votes", lambda coarse: 1e-30)
+        monkeypatch.setattr("keras_mdf.stage.dense.outline.vote_odds", lambda coarse: 1e-30)
         runner["outline"] = lambda inputs: {"map": inputs["coarse"]}
     if harmful == "outline":
         start = replace(SETTINGS, second_look="never")
