@@ -53,7 +53,7 @@ def test_a_keras_file_of_format_3_gives_its_old_map():
     assert_old_map(predictor, "network-3", LARGE)
 
 
-@pytest.mark.parametrize("name", ["model-2", "model-3"])
+@pytest.mark.parametrize("name", ["model-2", "model-3", "model-4"])
 def test_an_adapted_model_gives_its_old_map(name):
     from keras_mdf.runtime.graphs import keras_runner
     from keras_mdf.stage.manifest import Manifest

@@ -53,7 +53,8 @@ def write_scenes(
         truth = resize(sample.mask, frame) * np.float32(1 / 255)
         imitated = drawn and random.random() < HELMETS
         coarse = truth if imitated else coarse_map(Photo(resize(sample.photo, frame)))
-        missed = np.minimum(coarse, truth).sum() < MIN_IOU * np.maximum(coarse, truth).sum()
+        found, wanted = coarse > 0.5, truth > 0.5
+        missed = (found & wanted).sum() < MIN_IOU * (found | wanted).sum()
         if imitated or (missed and not training.thin):
             coarse = _helmet(truth, random)
         given = first_input(coarse, settings, sample.size[0] / frame[0])
