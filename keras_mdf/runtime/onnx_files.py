@@ -58,7 +58,7 @@ def without_weights(graph: GraphFunction, weights: Mapping[str, keras.Variable])
 
 def _convert(graph: GraphFunction) -> onnx.ModelProto:
     with as_guest():
-        import tf2onnx
+        import tf2onnx.convert
 
     function = graph.traced().get_concrete_function()
     inputs, outputs = (
