@@ -53,7 +53,9 @@ def _unbatched(network: keras.Model, inputs: Named) -> Named:
 def _standalone_sample(settings: Settings, photo: Pixels, earlier: Tensors) -> Tensors:
     if not settings.box_input:
         return {"photos": photo[None]}
-    shares = SAMPLERS["sketch"](settings, photo, earlier)["box"]
+    # Only the widest photo gets a box, as one object fits it. A box that cuts through two leaves
+    # the model undecided, and settling would then turn any rounding into a whole part.
+    shares = np.array([0.1, 0.1, 0.9, 0.9]) * (photo.shape[1] > 3 * len(photo))
     boxes = np.array([shares * (photo.shape[1::-1] * 2)], np.float32)
     return {"photos": photo[None], "boxes": boxes}
 
