@@ -16,7 +16,15 @@ ID_LENGTH = 8  # characters of base64: 48 bits, so two photos almost never share
 # SOD is left out, as people give that name to sets of their own.
 PUBLIC_FOLDER = re.compile(r"duts(-t[re])?|msra-b|hku-is|ecssd|pascal-s|icoseg|dut-omron")
 # How the checksums of all the weights that were ever shipped begin. They learnt from DUTS.
-SHIPPED_WEIGHTS = ("f49a7882022a", "24b9a8a87731", "51060ff2b2f6", "2a9c9c8d71b0", "868702b4237f", "79741030289f", "0fe233c34553")
+SHIPPED_WEIGHTS = (
+    "f49a7882022a",
+    "24b9a8a87731",
+    "51060ff2b2f6",
+    "2a9c9c8d71b0",
+    "868702b4237f",
+    "79741030289f",
+    "0fe233c34553",
+)
 SHIPPED_DATA = {"name": "DUTS-TR", "split": "train"}
 
 type Record = Mapping[str, Any]
