@@ -96,9 +96,7 @@ def _packed(graph: GraphFunction, model_id: str) -> GraphFunction:
 def _unpack(packed: tf.Tensor, layout: Layout) -> tf.Tensor:
     """The graph's side of `stage.runners.packing.pack`."""
     dtype, shape = layout
-    if dtype == "uint8":
-        return tf.io.decode_png(packed, 3)
-    rows = tf.bitcast(tf.io.decode_png(packed, 4), dtype)
+    rows = tf.bitcast(tf.io.decode_png(packed, 3 if dtype == "uint8" else 4), dtype)
     inner = [axis if isinstance(axis, int) else -1 for axis in shape[1:]]
     return tf.reshape(rows, [tf.shape(rows)[0], *inner])
 

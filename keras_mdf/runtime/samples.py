@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import skimage.data
 
-from ..stage.dense.outline import TILE, Tile, colours_around, colours_in
+from ..stage.dense.outline import colours_around, colours_in
+from ..stage.dense.tiles import TILE, Tile
 from ..stage.images.photos import Photo, resize
 from ..stage.regions.segmentation import segment
 from ..stage.regions.views import distinct_rows, graph_inputs, spread_scores

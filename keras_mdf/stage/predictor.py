@@ -17,7 +17,7 @@ from .images.outputs import as_image
 from .images.photos import Photo, PhotoSource, read_photo, resize
 from .images.pictures import finished_pixels
 from .images.subject import Box
-from .settings import MAX_DETAIL
+from .settings import MAX_DETAIL, Settings
 from .support.arrays import Floats, Tensors
 from .video.frames import predict_frames
 
@@ -165,3 +165,13 @@ class Predictor(ABC):
         return (
             saliency if photo.alpha is None else np.minimum(saliency, photo.alpha / np.float32(255))
         )
+
+
+class ModelPredictor(Predictor):
+    """A predictor that runs a model's graphs."""
+
+    settings: Settings
+
+    @property
+    def gives_matte(self) -> bool:
+        return self.settings.matting

@@ -5,9 +5,10 @@ import math
 from keras import ops
 
 from ...stage.dense import outline as stage
-from ...stage.dense import settling
 from ...stage.dense.local_colours import CELL, SPACING, local_colours
+from ...stage.dense.tiles import FIRST
 from ...stage.settings import Settings
+from ...stage.support.arrays import with_odds
 from ..backbones.base import Tensor
 from ..outline import Outliner
 from ..resampling import (
@@ -48,15 +49,14 @@ def redraw_outlines(
         if settings.matting and not one_pass:  # training needs a gradient at every pixel
             maps = ops.where(level < halvings, given, stage.solid(given, ops))
             drawn = stage.solid(drawn, ops, stage.PASS_LEVELS)
-            banded = _within_band(drawn, given)
-            banded = _within_band(banded, banded)
+            banded = stage.within_band(drawn, given, extremes, ops)
             drawn = ops.where(step < stage.STRAND_STEP, banded, drawn)
         return level - 1, maps + ops.where(step < stage.MIN_STEP, 0.0, near * (drawn - maps))
 
     settle, level, colours = settings.settle and not one_pass, halvings, None
     if settings.matting and settle:
-        coarse = settling.with_odds(coarse, plateau_odds(coarse))
-    maps = settling.with_odds(coarse, vote_odds(coarse) if settle else 1.0, stage.FIRST_GAIN)
+        coarse = with_odds(coarse, plateau_odds(coarse))
+    maps = with_odds(coarse, vote_odds(coarse) if settle else 1.0, stage.FIRST_GAIN)
     if settings.matting:
         maps = ops.where(step >= stage.STRAND_STEP, coarse, maps)
         colours = _colours_around(ops.stop_gradient(maps), photos)
@@ -68,11 +68,6 @@ def redraw_outlines(
     while level >= last:  # JAX's loops cannot change a shape
         level, maps = redraw(level, maps)
     return maps
-
-
-def _within_band(alpha: Tensor, maps: Tensor) -> Tensor:
-    lowest, highest = extremes(stage.solid(maps, ops, stage.OUTLINE_LEVELS), stage.BAND)
-    return ops.minimum(ops.maximum(alpha, lowest), highest)
 
 
 def _colours_around(coarse: Tensor, photos: Tensor) -> Tensor:
@@ -88,7 +83,7 @@ def _drawn(
 ) -> list[Tensor]:
     """Return the pass's maps, and where they count. The edges are padded as the tiles are."""
     _, height, width = ops.shape(maps)
-    inputs, border, stride = {"photo": photos, "coarse": maps}, -stage.FIRST, outliner.scales[-1]
+    inputs, border, stride = {"photo": photos, "coarse": maps}, -FIRST, outliner.scales[-1]
     samplers = []
     for axis, side in ((1, height), (2, width)):
         padded = (side + 2 * border + stride - 1) // stride * stride
@@ -108,9 +103,7 @@ def _drawn(
 def _sampler(padded: Tensor, side: Tensor, cells: Tensor) -> Tensor:
     """Return the weights that sample the local colours along one side of the padded photo."""
     count = ops.cast(cells, "float32")
-    shares = ((positions(padded // SPACING) + 0.5) * SPACING + stage.FIRST) / ops.cast(
-        side, "float32"
-    )
+    shares = ((positions(padded // SPACING) + 0.5) * SPACING + FIRST) / ops.cast(side, "float32")
     centres = ops.minimum(ops.maximum(shares * count, 0.5), count - 0.5)
     return overlaps(centres - 0.5, centres + 0.5, cells)
 

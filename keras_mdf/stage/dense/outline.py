@@ -1,13 +1,13 @@
 """The outline pass: a small network redraws a map's outlines at the photo's own resolution.
 
-It sees only tiles near the outline, laid side by side in strips, so its cost follows the outline's
-length, and grows only where the map is soft. Tiles overlap, and each one's change fades out across
-the overlap, so no seam shows.
+It sees only tiles near the outline, so its cost follows the outline's length, and grows only where
+the map is soft.
 """
 
 import math
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,16 +16,11 @@ from numpy.typing import NDArray
 from ..images.photos import Photo, halved, resize
 from ..predictor import Graph
 from ..settings import Settings
-from ..support.arrays import Floats, Integers, Pixels, to_bytes
+from ..support.arrays import Floats, Integers, Pixels, to_bytes, with_odds
 from .local_colours import CELL, SPACING, local_colours
-from .settling import plateau_odds, vote_odds, with_odds
+from .settling import extremes, plateau_odds, vote_odds
+from .tiles import Tile, redraw_tiles, side_by_side, tiles_at
 
-TILE = 64  # a tile's height. Its width is that of the outline's stretch within its row.
-OVERLAP = 16
-UNUSED = 4  # the pixels along a tile's sides that lack context, and are never kept
-ROW_STEP, COLUMN_STEP = TILE - OVERLAP, 16
-REACH = 8  # how far from the outline the pass has its full effect
-STRIP_WIDTH = 2048
 # A step is the photo's size over its coarse map's.
 MAX_STEP = 2.4  # a larger photo is reached through copies of a half, a quarter... its size
 MIN_STEP = 0.95  # a smaller photo has no detail to add
@@ -37,15 +32,6 @@ FIRST_GAIN, LATER_GAIN = 1.5, 3.0  # in contrast, before the first pass and befo
 # Of 255: the pass runs where a map lies between these, or crosses them.
 OUTLINE_LEVELS, MATTING_LEVELS = (100, 155), (10, 235)
 PASS_LEVELS = (3, 252)  # a sigmoid never reaches 0 or 1, so the matting pass is solid beyond these
-FADE = ((np.arange(OVERLAP, dtype=np.float32) + 0.5 - UNUSED) / (OVERLAP - 2 * UNUSED)).clip(0, 1)
-FIRST = UNUSED - OVERLAP  # where tiles start, so that the first fade lies outside the photo
-
-
-class Tile(NamedTuple):
-    top: int
-    left: int
-    width: int
-    height: int = TILE
 
 
 def redraw_outlines(coarse: Floats, photo: Photo, graph: Graph, settings: Settings) -> Floats:
@@ -65,13 +51,12 @@ def redraw_outlines(coarse: Floats, photo: Photo, graph: Graph, settings: Settin
             marked = _on_strands(to_bytes(saliency))
         else:
             marked = near_outline(to_bytes(saliency), settings)
-        tiles = list(_tiles_at(marked, saliency, level.size))
+        tiles = list(tiles_at(marked, saliency, level.size))
         given = np.asarray(cv2.resize(saliency, level.size[::-1]), np.float32)
         saliency = solid(given) if settings.matting and not number else given
-        _redraw_tiles(saliency, given, level, colours, tiles, graph)
+        redraw_tiles(saliency, tiles, partial(_draw, given, level, colours, graph))
     if settings.matting and whole_step < STRAND_STEP:
-        saliency = _within_band(saliency, given)
-        saliency = _within_band(saliency, saliency)
+        saliency = within_band(saliency, given)
     return np.minimum(saliency, 1, out=saliency)
 
 
@@ -81,10 +66,17 @@ def solid(alpha: Any, xp: Any = np, levels: tuple[int, int] = MATTING_LEVELS) ->
     return xp.clip((alpha - low) / (high - low), 0.0, 1.0)
 
 
-def _within_band(alpha: Floats, saliency: Floats) -> Floats:
-    """Make alpha solid, except near the outline of `saliency`."""
-    sure, square = solid(saliency, levels=OUTLINE_LEVELS), np.ones((BAND, BAND), np.uint8)
-    return alpha.clip(cv2.erode(sure, square), cv2.dilate(sure, square))
+def within_band(
+    alpha: Any, given: Any, extremes: Callable[[Any, int], Any] = extremes, xp: Any = np
+) -> Any:
+    """Make alpha solid, except where it is near both the `given` map's outline and its own."""
+
+    def limited(alpha: Any, guide: Any) -> Any:
+        lowest, highest = extremes(solid(guide, xp, OUTLINE_LEVELS), BAND)
+        return xp.minimum(xp.maximum(alpha, lowest), highest)
+
+    near_given = limited(alpha, given)
+    return limited(near_given, near_given)
 
 
 def colours_around(coarse: Floats, photo: Photo) -> Pixels:
@@ -137,10 +129,8 @@ def levels_of(settings: Settings) -> tuple[int, int]:
 
 def near_outline(saliency: Pixels, settings: Settings) -> Integers:
     """Return the (N, 2) rows and columns at which an 8-bit map needs the pass."""
-    square = np.ones((3, 3), np.uint8)
-    low, high = levels_of(settings)
-    near = (cv2.dilate(saliency, square) > low) & (cv2.erode(saliency, square) < high)
-    return _places(near)
+    (low, high), (lowest, highest) = levels_of(settings), extremes(saliency, 3)
+    return _places((highest > low) & (lowest < high))
 
 
 def _on_strands(alpha: Pixels) -> Integers:
@@ -156,77 +146,15 @@ def _places(marked: NDArray[np.bool_]) -> Integers:
     return np.column_stack(np.divmod(np.flatnonzero(marked), marked.shape[1]))
 
 
-def _tiles_at(marked: Integers, saliency: Floats, size: tuple[int, int]) -> Iterator[Tile]:
-    """Yield the tiles that cover the `marked` pixels of a map once it is resized to `size`."""
-    points = (marked + 0.5) * np.divide(size, saliency.shape)
-    steps, last = np.array([ROW_STEP, COLUMN_STEP]), np.add(size, 2 * UNUSED - 1)
-    before, after = (
-        (points.astype(int) + UNUSED + shift).clip(0, last).T // steps[:, None]
-        for shift in (-REACH, REACH)
-    )
-    wanted = np.zeros(last // steps + 1, bool)
-    for rows in (before[0], after[0]):
-        wanted[rows, before[1]] = wanted[rows, after[1]] = True
-
-    longest = (STRIP_WIDTH - OVERLAP) // COLUMN_STEP
-    changes = np.argwhere(np.diff(wanted, prepend=False, append=False)).tolist()
-    for (row, start), (_, end) in zip(changes[::2], changes[1::2], strict=True):
-        for first in range(start, end, longest):
-            width = min(end - first, longest) * COLUMN_STEP + OVERLAP
-            yield Tile(FIRST + row * ROW_STEP, FIRST + first * COLUMN_STEP, width)
-
-
-def _redraw_tiles(
-    saliency: Floats,
-    given: Floats,
-    photo: Photo,
-    colours: Pixels | None,
-    tiles: list[Tile],
-    graph: Graph,
-) -> None:
-    """Replace the tiles of `saliency` with what the pass makes of those of `given`."""
-    changes = []  # applied last, so that every tile sees the same map
-    for strip in _strips(tiles):
-        inputs = {
-            "photo": photo.to_srgb(np.hstack([cut(photo.pixels, tile) for tile in strip])),
-            "coarse": np.hstack([cut(given, tile) for tile in strip]),
-        }
-        if colours is not None:
-            inputs["colours"] = np.hstack([colours_in(colours, photo.size, one) for one in strip])
-        drawn = graph(inputs)["map"]
-        change = drawn if colours is None else solid(drawn, levels=PASS_LEVELS)
-        change = change - np.hstack([cut(saliency, tile) for tile in strip])
-        change[:OVERLAP] *= FADE[:, None]
-        change[-OVERLAP:] *= FADE[::-1, None]
-        changes += np.hsplit(change, np.cumsum([tile.width for tile in strip[:-1]], dtype=int))
-    for tile, change in zip(tiles, changes, strict=True):
-        change[:, :OVERLAP] *= FADE
-        change[:, -OVERLAP:] *= FADE[::-1]
-        covered, above, beside = _covered(saliency, tile)
-        covered += change[above:, beside:][: covered.shape[0], : covered.shape[1]]
-        np.maximum(covered, 0, out=covered)
-
-
-def _strips(tiles: list[Tile]) -> Iterator[list[Tile]]:
-    strip: list[Tile] = []
-    for tile in tiles:
-        if sum(other.width for other in strip) + tile.width > STRIP_WIDTH:
-            yield strip
-            strip = []
-        strip.append(tile)
-    if strip:
-        yield strip
-
-
-def _covered(image: NDArray[Any], tile: Tile) -> tuple[NDArray[Any], int, int]:
-    """Return the part of `image` under a tile, and how far the tile overhangs its top and left."""
-    top, left = max(tile.top, 0), max(tile.left, 0)
-    part = image[top : tile.top + tile.height, left : tile.left + tile.width]
-    return part, top - tile.top, left - tile.left
-
-
-def cut(image: NDArray[Any], tile: Tile) -> NDArray[Any]:
-    """Return the tile's pixels. Beyond the image, its edge is repeated."""
-    part, above, beside = _covered(image, tile)
-    below, beyond = tile.height - above - part.shape[0], tile.width - beside - part.shape[1]
-    return cv2.copyMakeBorder(part, above, below, beside, beyond, cv2.BORDER_REPLICATE)
+def _draw(
+    given: Floats, photo: Photo, colours: Pixels | None, graph: Graph, strip: list[Tile]
+) -> Floats:
+    """Return what the pass makes of one strip of the `given` map."""
+    inputs = {
+        "photo": photo.to_srgb(side_by_side(photo.pixels, strip)),
+        "coarse": side_by_side(given, strip),
+    }
+    if colours is None:
+        return graph(inputs)["map"]
+    inputs["colours"] = np.hstack([colours_in(colours, photo.size, tile) for tile in strip])
+    return np.asarray(solid(graph(inputs)["map"], levels=PASS_LEVELS))

@@ -7,7 +7,7 @@ import numpy as np
 from ..images.confidence import confidence_of
 from ..images.photos import Photo, PhotoSource, read_photo, resize
 from ..images.subject import Box
-from ..predictor import Prediction, Predictor, Runner
+from ..predictor import ModelPredictor, Prediction, Runner
 from ..settings import MAX_DETAIL, MIN_DETAIL, Settings, working_size
 from ..support.arrays import Floats, Tensors
 from .refinement import full_size_map, last_step
@@ -21,13 +21,9 @@ OUTSIDE_WEIGHT = 0.05  # of pixels outside a crop: low, so that a new object the
 
 
 @dataclass(frozen=True)
-class DensePredictor(Predictor):
+class DensePredictor(ModelPredictor):
     settings: Settings
     runner: Runner
-
-    @property
-    def gives_matte(self) -> bool:
-        return self.settings.matting
 
     def predict_photo(self, photo: Photo) -> Prediction:
         coarse = self.coarse_map(photo)

@@ -32,8 +32,8 @@ def vote_odds(coarse: Floats) -> Floats:
 
 def plateau_odds(coarse: Floats) -> Floats:
     """Return the odds that settle only wide and even grey. Hair fades, so it is left alone."""
-    cells, square = _in_cells(coarse), np.ones((PLATEAU, PLATEAU), np.uint8)
-    votes = plateau_votes(cells, cv2.erode(cells, square), cv2.dilate(cells, square))
+    cells = _in_cells(coarse)
+    votes = plateau_votes(cells, *extremes(cells, PLATEAU))
     odds = odds_of(cv2.GaussianBlur(votes, (0, 0), PLATEAU_SIGMA))
     return np.asarray(cv2.resize(odds, coarse.shape[::-1]), np.float32)
 
@@ -50,10 +50,10 @@ def odds_of(spread_votes: Any, xp: Any = np) -> Any:
     return xp.exp(PLATEAU_WEIGHT * xp.clip(5 * spread_votes, -1.0, 1.0))
 
 
-def with_odds(saliency: Any, extra_odds: Any, gain: float = 1.0) -> Any:
-    """Multiply the logits by `gain`, and then the odds by `extra_odds`."""
-    odds = saliency**gain * extra_odds
-    return odds / (odds + (1 - saliency) ** gain)
+def extremes(values: Any, side: int) -> tuple[Any, Any]:
+    """Return the lowest and the highest value in the square around each pixel."""
+    square = np.ones((side, side), np.uint8)
+    return cv2.erode(values, square), cv2.dilate(values, square)
 
 
 def _in_cells(values: Floats) -> Floats:

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from ..settings import CELL, working_size
-from ..support.arrays import Floats, Pixels
+from ..support.arrays import Floats, Pixels, with_odds
 from .photos import Photo
 from .subject import Box, marked
 
@@ -36,7 +36,7 @@ def map_box(photo: Photo, box: Box, coarse_map: CoarseMap) -> tuple[Box, Floats]
     if _fit(coarse, crop, box) <= MIN_FIT:
         crop, coarse = _look(photo, box, coarse_map, plain=True)
     # The box says that there is an object, so the map is raised until it fills the box.
-    raised = [coarse / (coarse + (1 - coarse) * math.exp(-n)) for n in range(MAX_SHIFT + 1)]
+    raised = [with_odds(coarse, math.exp(n)) for n in range(MAX_SHIFT + 1)]
     fits = [_fit(one, crop, box) for one in raised]
     scores = [(1 if fit > MIN_FIT else fit) - 0.01 * n for n, fit in enumerate(fits)]
     return crop, raised[int(np.argmax(scores))]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ..dense.refinement import full_size_map, last_step
 from ..images.confidence import confidence_of
 from ..images.photos import Photo, PhotoSource, read_photo
-from ..predictor import Prediction, Predictor, Runner
+from ..predictor import ModelPredictor, Prediction, Runner
 from ..settings import MAX_DETAIL, Settings, working_size
 from ..support.arrays import Floats, Pixels, Tensors
 from .coherence import Coherence
@@ -16,15 +16,11 @@ from .views import distinct_rows, graph_inputs, spread_scores
 
 
 @dataclass(frozen=True)
-class RegionPredictor(Predictor):
+class RegionPredictor(ModelPredictor):
     settings: Settings
     coherence: Coherence
     fusion: Fusion
     runner: Runner
-
-    @property
-    def gives_matte(self) -> bool:
-        return self.settings.matting
 
     def predict_photo(self, photo: Photo) -> Prediction:
         coarse = self.coarse_map(photo)

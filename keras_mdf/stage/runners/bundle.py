@@ -11,7 +11,7 @@ from ..images.confidence import confidence_of
 from ..images.photos import Photo
 from ..images.subject import Box
 from ..manifest import Manifest
-from ..predictor import Prediction, Predictor, Runner
+from ..predictor import ModelPredictor, Prediction, Predictor, Runner
 from ..settings import Settings
 from ..support.arrays import Tensors
 from ..support.files import PathLike
@@ -21,15 +21,11 @@ from .reopening import ReopeningRunner
 
 
 @dataclass(frozen=True)
-class StandalonePredictor(Predictor):
+class StandalonePredictor(ModelPredictor):
     """A graph that does everything itself, behind the usual photo reader."""
 
     settings: Settings
     runner: Runner
-
-    @property
-    def gives_matte(self) -> bool:
-        return self.settings.matting
 
     def predict_photo(self, photo: Photo) -> Prediction:
         return self._run(photo, {})

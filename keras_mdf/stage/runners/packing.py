@@ -1,7 +1,7 @@
 """Tensors on the wire, as PNG files: they are lossless and small, and TF Serving can decode them.
 
-The photo is an RGB file. Any other tensor has a row for each first index, and an RGBA pixel for
-each four-byte value.
+A tensor has a row for each first index. Bytes, such as a photo's, go three to an RGB pixel, and
+each four-byte value is an RGBA pixel.
 """
 
 from typing import Any
@@ -18,7 +18,7 @@ ENDING = "_bytes"  # TF Serving's REST API encodes a string output in base64 onl
 
 def pack(tensor: NDArray[Any]) -> bytes:
     if tensor.dtype == np.uint8:
-        return encode_png(tensor)
+        return encode_png(tensor.reshape(len(tensor), -1, 3))
     return encode_png(np.ascontiguousarray(tensor).reshape(len(tensor), -1, 1).view(np.uint8))
 
 

@@ -13,7 +13,8 @@ from ...network.backbones.base import Tensor
 from ...network.outline import Outliner
 from ...network.resampling import bilinear
 from ...runtime.graphs import keras_runner
-from ...stage.dense.outline import TILE, UNUSED, Tile, colours_in, cut
+from ...stage.dense.outline import colours_in
+from ...stage.dense.tiles import TILE, UNUSED, Tile, cut
 from ...stage.manifest import make_predictor
 from ...stage.support.arrays import Tensors
 from ...stage.support.parallel import parallel_map

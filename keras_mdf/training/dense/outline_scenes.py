@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from ...evaluation.metrics import iou
 from ...progress import track
 from ...stage.dense.outline import MAX_STEP, colours_around, first_input, near_outline
 from ...stage.images.photos import Photo, resize
@@ -53,8 +54,7 @@ def write_scenes(
         truth = resize(sample.mask, frame) * np.float32(1 / 255)
         imitated = drawn and random.random() < HELMETS
         coarse = truth if imitated else coarse_map(Photo(resize(sample.photo, frame)))
-        found, wanted = coarse > 0.5, truth > 0.5
-        missed = (found & wanted).sum() < MIN_IOU * (found | wanted).sum()
+        missed = iou(coarse > 0.5, truth > 0.5) < MIN_IOU
         if imitated or (missed and not training.thin):
             coarse = _helmet(truth, random)
         given = first_input(coarse, settings, sample.size[0] / frame[0])

@@ -2,7 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from keras_mdf.stage.dense.outline import STRIP_WIDTH, TILE, redraw_outlines
+from keras_mdf.stage.dense.outline import redraw_outlines
+from keras_mdf.stage.dense.tiles import STRIP_WIDTH, TILE
 from keras_mdf.stage.images.photos import Photo
 from keras_mdf.stage.images.solid import solid_alpha
 from keras_mdf.stage.settings import Settings
