@@ -3,6 +3,9 @@ import resource
 import signal
 import subprocess
 
+import tensorflow  # noqa: F401  # it chooses its kernels as it is imported
+
+from keras_mdf.runtime import onednn
 from keras_mdf.stage.support.files import sha256
 from tests.makers import command
 
@@ -13,7 +16,9 @@ def test_a_run_that_is_stopped_in_every_phase_ends_as_an_unbroken_one(
     out, cache = tmp_path / "model", tmp_path / "cache"
 
     def start(**options):
-        environment = os.environ | {"KERAS_MDF_CACHE": str(cache)}
+        # `tiny_model` was trained in a test's process, and other kernels would round differently.
+        kernels = {onednn.SWITCH: str(int(onednn.is_on()))}
+        environment = os.environ | kernels | {"KERAS_MDF_CACHE": str(cache)}
         arguments = command(*tiny_fit, "--out", out)
         return subprocess.Popen(
             arguments, env=environment, stderr=subprocess.PIPE, text=True, **options

@@ -2,12 +2,12 @@
 
 from keras import ops
 
-from ...stage.dense.local_colours import local_colours
 from ...stage.images import solid
 from ...stage.images.cutout import FIELD_SIDE, foreground
 from ...stage.settings import Settings
 from ..backbones.base import Tensor
-from ..resampling import box_blur, positions, resize, resize_maps
+from ..resampling import box_blur
+from .local_colours import local_colours
 from .sizes import integers, math_for, size_of
 
 
@@ -39,10 +39,7 @@ def _colours_around(photos: Tensor, alpha: Tensor) -> list[Tensor]:
     size = size_of(photos)
     xp = math_for(size)
     cells = integers(xp.ceil(size / (2 * xp.ceil(xp.max(size) / FIELD_SIDE))))
-    pixels = ops.transpose(resize(photos, *cells), (0, 3, 1, 2))
-    rows, columns = map(positions, cells)
-    colours = local_colours(pixels, resize_maps(alpha, *cells)[:, None], rows, columns, ops)
     return [
         ops.image.resize(field, ops.shape(photos)[1:3], data_format="channels_last")
-        for field in ops.split(ops.transpose(colours, (0, 2, 3, 1)), 2, axis=-1)
+        for field in ops.split(local_colours(photos, alpha, *cells), 2, axis=-1)
     ]

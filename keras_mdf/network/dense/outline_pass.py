@@ -5,7 +5,7 @@ import math
 from keras import ops
 
 from ...stage.dense import outline as stage
-from ...stage.dense.local_colours import CELL, SPACING, local_colours
+from ...stage.dense.local_colours import CELL, SPACING
 from ...stage.dense.tiles import FIRST
 from ...stage.settings import Settings
 from ...stage.support.arrays import with_odds
@@ -19,9 +19,9 @@ from ..resampling import (
     positions,
     resample,
     resize,
-    resize_maps,
 )
-from .settling import plateau_odds, vote_odds
+from .local_colours import local_colours
+from .settling import hair_odds, plateau_odds, vote_odds
 from .sizes import integers, math_for, size_of
 
 BLOCK = 8  # pixels; the pass is faded out block by block
@@ -58,8 +58,10 @@ def redraw_outlines(
         coarse = with_odds(coarse, plateau_odds(coarse))
     maps = with_odds(coarse, vote_odds(coarse) if settle else 1.0, stage.FIRST_GAIN)
     if settings.matting:
-        maps = ops.where(step >= stage.STRAND_STEP, coarse, maps)
-        colours = _colours_around(ops.stop_gradient(maps), photos)
+        raised = with_odds(coarse, hair_odds(coarse)) if settle else coarse
+        maps = ops.where(step >= stage.STRAND_STEP, raised, maps)
+        cells = (side // CELL for side in ops.shape(maps)[1:])
+        colours = local_colours(photos, ops.stop_gradient(maps), *cells)
     last = xp.minimum(too_large, halvings)
     if one_pass:
         return redraw(level, maps)[1]
@@ -68,14 +70,6 @@ def redraw_outlines(
     while level >= last:  # JAX's loops cannot change a shape
         level, maps = redraw(level, maps)
     return maps
-
-
-def _colours_around(coarse: Tensor, photos: Tensor) -> Tensor:
-    cells = [side // CELL for side in ops.shape(coarse)[1:]]
-    pixels = ops.transpose(resize(photos, *cells), (0, 3, 1, 2))
-    rows, columns = map(positions, cells)
-    colours = local_colours(pixels, resize_maps(coarse, *cells)[:, None], rows, columns, ops)
-    return ops.transpose(colours, (0, 2, 3, 1))
 
 
 def _drawn(

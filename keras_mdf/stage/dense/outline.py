@@ -17,8 +17,8 @@ from ..images.photos import Photo, halved, resize
 from ..predictor import Graph
 from ..settings import Settings
 from ..support.arrays import Floats, Integers, Pixels, to_bytes, with_odds
-from .local_colours import CELL, SPACING, local_colours
-from .settling import extremes, plateau_odds, vote_odds
+from .local_colours import CELL, REACH, SPACING, local_colours
+from .settling import extremes, hair_odds, plateau_odds, vote_odds
 from .tiles import Tile, redraw_tiles, side_by_side, tiles_at
 
 # A step is the photo's size over its coarse map's.
@@ -27,7 +27,8 @@ MIN_STEP = 0.95  # a smaller photo has no detail to add
 STRAND_STEP = 1.75  # a larger photo shows strands, which raising the map's contrast would erase
 BAND = 9  # pixels: in a smaller photo, alpha is soft only in a band this wide along the outline
 MAX_PIXELS = 4e6  # on a larger copy of a photo, the matting pass redraws only strands
-MIN_STRAND = 48  # of 255: how far a strand or a gap stands out from the alpha beside it
+# Of 255: how far an edge, and a strand or a gap, stand out from the alpha beside them.
+MIN_EDGE, MIN_STRAND = 20, 48
 FIRST_GAIN, LATER_GAIN = 1.5, 3.0  # in contrast, before the first pass and before each later one
 # Of 255: the pass runs where a map lies between these, or crosses them.
 OUTLINE_LEVELS, MATTING_LEVELS = (100, 155), (10, 235)
@@ -49,6 +50,8 @@ def redraw_outlines(coarse: Floats, photo: Photo, graph: Graph, settings: Settin
             saliency = later_input(saliency, settings)
         if settings.matting and math.prod(level.size) > MAX_PIXELS:
             marked = _on_strands(to_bytes(saliency))
+        elif settings.matting and number:
+            marked = _on_edges(to_bytes(saliency))
         else:
             marked = near_outline(to_bytes(saliency), settings)
         tiles = list(tiles_at(marked, saliency, level.size))
@@ -83,9 +86,17 @@ def colours_around(coarse: Floats, photo: Photo) -> Pixels:
     """Return the local colours of subject and background: (rows, columns, 6), over the photo."""
     cells = math.ceil(coarse.shape[0] / CELL), math.ceil(coarse.shape[1] / CELL)
     pixels = np.moveaxis(photo.at_size(cells), -1, 0).astype(np.float32, "C")
-    places = (np.arange(count, dtype=np.float32) for count in cells)
-    colours = local_colours(pixels[None], resize(coarse, cells)[None, None], *places)
+    colours = local_colours(pixels[None], resize(coarse, cells)[None, None], _blurred)
     return np.rint(np.moveaxis(colours[0], 0, -1)).astype(np.uint8, "C")
+
+
+def _blurred(planes: Floats, sigma: float) -> Floats:
+    """A product of matrices would wake BLAS's threads, which take the cores from the network."""
+    side = (2 * round(REACH * sigma) + 1,) * 2
+    blurred = [
+        cv2.GaussianBlur(one, side, sigma, borderType=cv2.BORDER_CONSTANT) for one in planes[0]
+    ]
+    return np.array([blurred], np.float32)
 
 
 def colours_in(colours: Pixels, size: tuple[int, ...], tile: Tile) -> Pixels:
@@ -110,7 +121,7 @@ def first_input(coarse: Floats, settings: Settings, step: float) -> Floats:
     if settings.matting and settings.settle:
         coarse = with_odds(coarse, plateau_odds(coarse))
     if settings.matting and step >= STRAND_STEP:
-        return coarse
+        return np.asarray(with_odds(coarse, hair_odds(coarse) if settings.settle else 1.0))
     return np.asarray(with_odds(coarse, vote_odds(coarse) if settings.settle else 1.0, FIRST_GAIN))
 
 
@@ -131,6 +142,12 @@ def near_outline(saliency: Pixels, settings: Settings) -> Integers:
     """Return the (N, 2) rows and columns at which an 8-bit map needs the pass."""
     (low, high), (lowest, highest) = levels_of(settings), extremes(saliency, 3)
     return _places((highest > low) & (lowest < high))
+
+
+def _on_edges(alpha: Pixels) -> Integers:
+    """Return the places at which alpha is steep. A blur has no finer detail to find."""
+    lowest, highest = extremes(alpha, 3)
+    return _places(highest - lowest > MIN_EDGE)
 
 
 def _on_strands(alpha: Pixels) -> Integers:

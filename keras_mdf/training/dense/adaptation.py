@@ -26,8 +26,7 @@ MIN_PHOTOS = 240  # in an epoch, which goes through a small data set several tim
 MIN_THIN_PHOTOS = 520  # thin objects cover few pixels, so they need more steps
 CELL_LOSS = 0.3  # keeps the head's own scores a usable map, as a model on regions needs
 EDGE_REACH = 16
-# The share of scenes in which a box chooses the subject, and that for a model that is new to boxes.
-BOXED, FIRST_BOXED = 0.15, 0.25
+BOXED = 0.25  # the share of scenes in which a box chooses the subject
 OWN_DETAIL_SHARE = 3  # batches at the model's working size, for each at an extra one
 
 type Arrays = tuple[Tensors, np.ndarray]
@@ -43,8 +42,7 @@ def adapt(state: ModelState, photos: WholePhotos, task: Task) -> tuple[ModelStat
     steps = math.ceil(count / size)
     details = [state.settings.detail] * OWN_DETAIL_SHARE + [*schedule.extra_detail]
 
-    boxed = FIRST_BOXED if task.start and not task.start.settings.box_input else BOXED
-    boxed *= state.settings.box_input and not training.thin
+    boxed = BOXED if state.settings.box_input and not training.thin else 0
 
     def as_arrays(scenes: list[tuple[Sample, Floats]]) -> Arrays:
         samples, boxes = zip(*scenes, strict=True)

@@ -3,10 +3,12 @@ import numpy as np
 import pytest
 
 from keras_mdf.stage.dense.outline import redraw_outlines
+from keras_mdf.stage.dense.settling import hair_odds
 from keras_mdf.stage.dense.tiles import STRIP_WIDTH, TILE
 from keras_mdf.stage.images.photos import Photo
 from keras_mdf.stage.images.solid import solid_alpha
 from keras_mdf.stage.settings import Settings
+from keras_mdf.stage.support.arrays import with_odds
 
 
 def redrawn(coarse_map, photo, redraw, settle=False, matting=False):
@@ -139,7 +141,24 @@ def test_a_matte_has_no_ghost_and_keeps_its_fading_hair(grey, side):
     photo = np.zeros((320, 640, 3), np.uint8)
     alpha = redrawn(coarse_map, photo, lambda coarse, **_: coarse, settle=True, matting=True)
     assert np.abs(alpha[100:220, 60:180] - side).max() < 0.05
-    assert alpha[160, 410:450] == pytest.approx(np.linspace(0.16, 0.82, 40), abs=0.02)
+    raised = with_odds(np.linspace(0.16, 0.82, 40), np.e)
+    assert alpha[160, 410:450] == pytest.approx(raised, abs=0.02)
+
+
+def test_only_a_slowly_fading_outline_is_raised():
+    coarse_map = np.zeros((160, 320), np.float32)
+    coarse_map[:, 80], coarse_map[:, 81:200], coarse_map[:, 200:230] = 0.5, 1, np.linspace(1, 0, 30)
+    odds = hair_odds(coarse_map)
+    assert odds[80, [80, 215]] == pytest.approx([1, np.e])
+
+
+def test_a_blurred_outline_is_not_redrawn_at_each_size():
+    photo, coarse_map = scene(1400, 1860)
+    redrawn(coarse_map, photo, on_sharp := Oracle(), matting=True)
+    blurred = cv2.GaussianBlur(photo, (0, 0), 40)
+    alpha = redrawn(coarse_map, blurred, on_blurred := Oracle(), matting=True)
+    assert on_blurred.pixels < on_sharp.pixels  # although its grey band is far wider
+    assert np.abs(alpha - blurred[..., 0] / 255).mean() < 0.005
 
 
 def test_alpha_is_solid_away_from_the_outline_and_soft_on_it():
