@@ -32,8 +32,9 @@ demo: install
 	$(BIN)/keras-mdf export demo/model --format onnx --out demo/bundle --overwrite
 	@echo "Look at demo/overlays and demo/report/contact_sheet.png"
 
+# Each worker has one core, on which BLAS's idle threads would spin.
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

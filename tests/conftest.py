@@ -52,6 +52,24 @@ def _unoptimised():
     tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": False})
 
 
+@pytest.fixture
+def _converting_here(monkeypatch):
+    """A child process would take longer to load TensorFlow than to convert a small model."""
+    from keras_mdf.runtime.onnx_conversion import convert
+
+    monkeypatch.setattr("keras_mdf.runtime.graph_cache.convert_in_child", convert)
+
+
+@pytest.fixture
+def _eager(_unoptimised, _converting_here):
+    """For a few steps of training, which take less time than to trace one."""
+    import tensorflow as tf
+
+    tf.config.run_functions_eagerly(True)
+    yield
+    tf.config.run_functions_eagerly(False)
+
+
 @pytest.fixture(scope="session")
 def block_data(made_once):
     return made_once("blocks", lambda folder: makers.write_blocks(folder, 12))

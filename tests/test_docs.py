@@ -81,7 +81,7 @@ def once():
 
 
 @pytest.fixture
-def small_networks(monkeypatch, backbone_file, once, _unoptimised):
+def small_networks(monkeypatch, backbone_file, once, _eager):
     """The real routes, on tiny networks and short schedules. `fast` is the stored model."""
     choose, fit, build_model = choices.choose, training.fit, keras_mdf.build_model
     brief = {"epochs": 1, "refiner_epochs": 1, "adapt_epochs": 1, "outline_epochs": 1}

@@ -46,6 +46,7 @@ def test_a_photo_does_not_depend_on_its_batch(tuned, maps):
     np.testing.assert_allclose(tuned(np.float32(PHOTOS[2:3]))[0], maps[2], atol=1e-4)
 
 
+@pytest.mark.usefixtures("_converting_here", "_unoptimised")
 def test_it_becomes_a_model_folder_through_a_keras_file(tuned, maps, tmp_path):
     tuned.save(tmp_path / "tuned.keras")
     loaded = keras.saving.load_model(tmp_path / "tuned.keras")

@@ -21,6 +21,7 @@ def manifest_of(model):
     return json.loads((model / "manifest.json").read_text())
 
 
+@pytest.mark.usefixtures("_converting_here", "_unoptimised")
 def test_the_fast_preset_adapts_and_finds_the_object(grid_model):
     photo, mask = blocks(50)
     assert np.abs(keras_mdf.load(grid_model).predict(photo) - mask / 255).mean() < 0.02
@@ -38,7 +39,11 @@ def test_the_fast_preset_adapts_and_finds_the_object(grid_model):
     assert {path.name for path in report} == {"learning_curves.png", "before_after.png"}
 
 
-def test_a_stopped_run_ends_as_an_unbroken_one(grid_fit, grid_model, tmp_path, monkeypatch):
+@pytest.mark.usefixtures("_eager")
+def test_a_stopped_run_ends_as_an_unbroken_one(grid_fit, tmp_path, monkeypatch):
+    monkeypatch.setattr("keras_mdf.training.dense.adaptation.MIN_PHOTOS", 8)
+    monkeypatch.setattr("keras_mdf.training.dense.outline.MIN_SCENES", 8)
+    run(*grid_fit, "--out", tmp_path / "unbroken")
     write = loop.write_tensors
 
     def write_and_stop(*arguments):
@@ -50,7 +55,7 @@ def test_a_stopped_run_ends_as_an_unbroken_one(grid_fit, grid_model, tmp_path, m
         run(*grid_fit, "--out", tmp_path / "model")
     assert "resuming after epoch 1" in run(*grid_fit, "--out", tmp_path / "model").stderr
     for name in ("weights.safetensors", "history.csv"):
-        assert sha256(tmp_path / "model" / name) == sha256(grid_model / name)
+        assert sha256(tmp_path / "model" / name) == sha256(tmp_path / "unbroken" / name)
 
 
 def test_the_manifests_scores_are_those_that_evaluate_gives(grid_model, block_data):

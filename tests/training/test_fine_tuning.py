@@ -14,7 +14,7 @@ from tests.makers import ROOT
 
 BRIEF = {"epochs": 1, "outline": False}
 
-pytestmark = pytest.mark.usefixtures("_unoptimised")
+pytestmark = pytest.mark.usefixtures("_eager")
 
 
 @pytest.fixture(autouse=True)

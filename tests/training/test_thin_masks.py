@@ -12,7 +12,7 @@ from keras_mdf.training.dense.dataset import Dataset
 
 SIDE = 192
 
-pytestmark = pytest.mark.usefixtures("_any_result_is_kept", "_unoptimised")
+pytestmark = pytest.mark.usefixtures("_any_result_is_kept", "_eager")
 
 
 @pytest.fixture
