@@ -50,7 +50,7 @@ templates: install
 # interrupted one resumes, also on another machine that is given that folder.
 DUTS ?= DUTS-TR
 FIT = KERAS_MDF_CACHE=models/cache $(BIN)/keras-mdf fit $(DUTS) --init $< --out $@ --no-keep-better
-ARITHMETIC = $(BIN)/python -m keras_mdf.store.arithmetic $@
+ARITHMETIC = $(BIN)/python -m keras_mdf.store.arithmetic $@ $<
 models: models/fast models/accurate
 
 models/start-%: | install
@@ -62,19 +62,36 @@ models/adapted: models/start-fast
 	$(FIT) --box-input --limit 5900 --adapt-epochs 1 --outline-epochs 0 \
 		--learning-rate 4e-4 --composites 0.35 $(FIT_FLAGS)
 
-models/averaged: models/start-fast models/adapted
-	$(ARITHMETIC) models/start-fast $^ 0.6
+models/averaged: models/adapted models/start-fast
+	$(ARITHMETIC) change $^ 0.4
 
 models/annealed: models/averaged
 	$(FIT) --limit 1900 --adapt-epochs 1 --outline-epochs 0 \
 		--learning-rate 1.3e-4 --composites 0.2 --second-look auto $(FIT_FLAGS)
 
-models/fast: models/annealed
+models/matting: models/annealed
 	$(FIT) --matting --limit 3300 --adapt-epochs 0 --outline-epochs 13 \
 		--learning-rate 4e-4 --batch-size 2 $(FIT_FLAGS)
 
-models/accurate: models/start-accurate models/start-fast models/fast
-	$(ARITHMETIC) $^ 1
+models/soup: models/matting models/start-accurate
+	$(ARITHMETIC) change $^ 0.4
+
+models/small-subjects: models/soup
+	$(FIT) --max-object-share 0.25 --adapt-epochs 1 --outline-epochs 0 \
+		--learning-rate 2e-4 --composites 0.2 $(FIT_FLAGS)
+
+models/fast: models/small-subjects
+	$(ARITHMETIC) bias -0.6
+
+models/accurate-soup: models/small-subjects models/start-fast models/start-accurate
+	$(ARITHMETIC) change models/start-fast models/start-accurate 0.6
+
+models/detailed: models/accurate-soup
+	$(FIT) --max-object-share 0.25 --limit 2400 --adapt-epochs 1 --outline-epochs 0 \
+		--detail 28 --second-look always --learning-rate 1.5e-4 --composites 0.3 $(FIT_FLAGS)
+
+models/accurate: models/detailed
+	$(ARITHMETIC) bias -0.6
 
 # Resolves every extra, from wheels, for each supported system. `promise` is pure Python, with no wheel.
 platforms: | $(UV)

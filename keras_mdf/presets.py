@@ -11,6 +11,7 @@ MINIMA = {
     **dict.fromkeys(("epochs", "refiner_epochs"), 1),
     **dict.fromkeys(("adapt_epochs", "outline_epochs"), 0),
     **dict.fromkeys(("seed", "regions_per_photo", "empty_scenes", "composites"), 0),
+    "max_object_share": 0,
     "validation_photos": 1,
     "learning_rate": 1e-9,
     "batch_size": 2,  # oneDNN can be a hundred times slower on one photo
@@ -46,6 +47,8 @@ class Schedule:
     """Whole photos in each step."""
     composites: float = 0.25
     """The share of whole photos whose object is put on another background, or left out."""
+    max_object_share: float = 1.0
+    """Whole photos are trained on only if their object covers at most this share of them."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "extra_detail", tuple(self.extra_detail))
@@ -54,8 +57,9 @@ class Schedule:
         for name, minimum in MINIMA.items():
             if not getattr(self, name) >= minimum:  # NaN is refused too
                 raise MDFError(f"{name} must be at least {minimum}, not {getattr(self, name)}")
-        if self.composites > 1:
-            raise MDFError(f"composites is a share from 0 to 1, not {self.composites}")
+        for name in ("composites", "max_object_share"):
+            if getattr(self, name) > 1:
+                raise MDFError(f"{name} is a share from 0 to 1, not {getattr(self, name)}")
 
     def for_fine_tuning(self) -> Schedule:
         rate = self.learning_rate * self.fine_tuning_pace

@@ -68,6 +68,7 @@ ON_WHOLE_PHOTOS = (
     Option("--outline-epochs", int, "Epochs for the outline pass; 0 skips its training.", "N"),
     Option("--batch-size", int, "Whole photos in each step; at least 2.", "N"),
     Option("--composites", float, "The share of photos that get another background.", "SHARE"),
+    Option("--max-object-share", float, "Leave out the photos whose object covers more.", "SHARE"),
 )
 ON_REGIONS = (
     Option("--loss", get_args(settings.Loss), "The head's loss."),

@@ -10,6 +10,8 @@ from .backbones.base import Tensor
 from .resampling import box_blur
 from .unet import UNet, as_planes
 
+GAIN = 3  # from its output to logits
+
 
 class Refiner(UNet):
     """Adds a residual to the coarse map.
@@ -36,4 +38,4 @@ class Refiner(UNet):
         coarse = 2 * inputs["coarse"] - 1
         residual = self.residual(self.features(as_planes(inputs["photo"]), coarse, hints))
         # Blurred, so that the residual need not cancel the blocky edges of regions or cells.
-        return 3 * (box_blur(coarse, 5) + residual)
+        return GAIN * (box_blur(coarse, 5) + residual)

@@ -1,6 +1,7 @@
-"""Adding what one fine-tuning changed to a related model (task arithmetic; Ilharco et al., 2023).
+"""Arithmetic on the weights of related models. `make models` runs it:
 
-`make models` runs it: python -m keras_mdf.store.arithmetic OUT BASE BEFORE AFTER SHARE
+python -m keras_mdf.store.arithmetic OUT BASE change BEFORE AFTER SHARE
+python -m keras_mdf.store.arithmetic OUT BASE bias LOGITS
 """
 
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..network.refiner import GAIN
 from .folders import new_folder
 from .models import ModelState
 
@@ -16,20 +18,31 @@ from .models import ModelState
 def with_change(
     base: ModelState, before: ModelState, after: ModelState, share: float
 ) -> ModelState:
-    """Return `base + share * (after - before)`, at the base's working size.
+    """Return `base + share * (after - before)` (task arithmetic; Ilharco et al., 2023).
 
-    The outline pass, and any part that `before` lacks, are those of `after`.
+    The base keeps its settings, its outline pass, and any part that one of the others lacks.
     """
-    weights = dict(after.weights)
-    for name in (one for one in before.weights if not one.startswith("outline.")):
-        change = after.weights[name].astype(np.float32) - before.weights[name]
-        weights[name] = base.weights[name] + share * change
-    changed = replace(after, weights=weights, lineage=base.lineage | after.lineage)
-    return changed.with_settings(detail=base.settings.detail, second_look=base.settings.second_look)
+    weights = dict(base.weights)
+    for name in before.weights.keys() & after.weights.keys():
+        if not name.startswith("outline."):
+            change = after.weights[name].astype(np.float32) - before.weights[name]
+            weights[name] = base.weights[name] + share * change
+    return replace(base, weights=weights, lineage=base.lineage | after.lineage)
+
+
+def with_bias(base: ModelState, logits: float) -> ModelState:
+    """Return the model whose coarse maps are higher by `logits`."""
+    bias = base.weights["up2.bias"].astype(np.float32) + logits / GAIN
+    return replace(base, weights=base.weights | {"up2.bias": bias})
 
 
 if __name__ == "__main__":
-    out, *folders = map(Path, sys.argv[1:5])
-    base, before, after = map(ModelState.read, folders)
-    with new_folder(out, "model", overwrite=False) as draft:
-        with_change(base, before, after, float(sys.argv[5])).write(draft, {})
+    out, folder, operation, *others, number = sys.argv[1:]
+    models = [ModelState.read(Path(one)) for one in (folder, *others)]
+    if operation == "bias":
+        result = with_bias(models[0], float(number))
+    else:
+        base, before, after = models
+        result = with_change(base, before, after, float(number))
+    with new_folder(Path(out), "model", overwrite=False) as draft:
+        result.write(draft, {})

@@ -15,7 +15,7 @@ from ..store.model_folder import SHIPPED, locate, read_model_manifest
 
 FIXED_BY_WEIGHTS = ("backbone", "layer", "tune", "pixels", "features", "views", "loss")
 FOR_REGIONS = ("coherence", "fusion", "loss", "refiner_epochs", "regions_per_photo")
-FOR_WHOLE_PHOTOS = ("adapt_epochs", "composites")
+FOR_WHOLE_PHOTOS = ("adapt_epochs", "composites", "max_object_share")
 FOR_OUTLINES = ("outline_epochs", "settle", "matting")
 ON_GRID = (
     "a model that scores a grid; for one that scores regions, "

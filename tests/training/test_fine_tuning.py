@@ -65,6 +65,27 @@ def test_each_step_of_training_sees_new_augmentation(grid_model, block_data, tmp
     assert len(set(photos)) == len(photos) == 32
 
 
+def test_photos_with_large_objects_can_be_left_out(mini_dinov2, block_data, tmp_path, monkeypatch):
+    shares = []
+
+    def read_the_masks(state, photos, task):
+        shares.append(sorted(one.read().mask.mean() / 255 for one in photos.training.samples))
+        raise InterruptedError
+
+    def fit(share):
+        options = BRIEF | {"max_object_share": share}
+        keras_mdf.fit(block_data, tmp_path / "model", weights=mini_dinov2, **options)
+
+    monkeypatch.setattr("keras_mdf.training.dense.fit.adapt", read_the_masks)
+    with pytest.raises(InterruptedError):
+        fit(1)
+    with pytest.raises(InterruptedError):
+        fit(limit := float(np.median(shares[0])))
+    assert shares[1] == [share for share in shares[0] if share <= limit] != shares[0]
+    with pytest.raises(keras_mdf.MDFError, match="no training photo has an object"):
+        fit(0.001)
+
+
 @pytest.mark.usefixtures("_any_result_is_kept")
 def test_the_outline_pass_trains_on_what_it_is_given(grid_model, block_data, tmp_path, monkeypatch):
     scenes, write = {}, outline_scenes._write_scene

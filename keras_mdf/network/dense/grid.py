@@ -19,7 +19,7 @@ from ..regions.pooled import (
 from ..resampling import overlaps, positions, resample, resize_maps
 
 REACH = 2  # of a cell's neighbourhood, in cells to each side
-BOX_BIAS = 1.25  # in logits
+BOX_BIAS = 1.75  # in logits
 
 
 def coarse_logits(model: MDF, photos: Tensor, boxes: Tensor | None = None) -> tuple[Tensor, Tensor]:

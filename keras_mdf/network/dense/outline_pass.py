@@ -21,7 +21,7 @@ from ..resampling import (
     resize,
 )
 from .local_colours import local_colours
-from .settling import hair_odds, plateau_odds, vote_odds
+from .settling import plateau_odds, softness, vote_odds
 from .sizes import integers, math_for, size_of
 
 BLOCK = 8  # pixels; the pass is faded out block by block
@@ -40,14 +40,17 @@ def redraw_outlines(
 
     def redraw(level: Tensor, maps: Tensor) -> tuple[Tensor, Tensor]:
         sides = integers(xp.ceil(size / 2.0**level))
-        if not settings.matting:
-            later = stage.LATER_GAIN * ((maps + box_blur(maps, 3)) / 2 - 0.5) + 0.5
-            maps = ops.where(level < halvings, ops.clip(later, 0.0, 1.0), maps)
-        given = bilinear(maps, *sides)
+        kept = given = bilinear(maps, *sides)
+        if not one_pass:
+            steep = stage.LATER_GAIN * ((maps + box_blur(maps, 3)) / 2 - 0.5) + 0.5
+            steep = ops.clip(steep, 0.0, 1.0)
+            if settings.matting:
+                steep += bilinear(soft, *ops.shape(maps)[1:]) * (maps - steep)
+            given = ops.where(level < halvings, bilinear(steep, *sides), given)
         drawn, near = _drawn(given, resize(photos, *sides), colours, outliner, settings)
         maps = given
         if settings.matting and not one_pass:  # training needs a gradient at every pixel
-            maps = ops.where(level < halvings, given, stage.solid(given, ops))
+            maps = ops.where(level < halvings, kept, stage.solid(given, ops))
             drawn = stage.solid(drawn, ops, stage.PASS_LEVELS)
             banded = stage.within_band(drawn, given, extremes, ops)
             drawn = ops.where(step < stage.STRAND_STEP, banded, drawn)
@@ -58,13 +61,13 @@ def redraw_outlines(
         coarse = with_odds(coarse, plateau_odds(coarse))
     maps = with_odds(coarse, vote_odds(coarse) if settle else 1.0, stage.FIRST_GAIN)
     if settings.matting:
-        raised = with_odds(coarse, hair_odds(coarse)) if settle else coarse
+        raised = stage.raised(coarse, softness(coarse), ops) if settle else coarse
         maps = ops.where(step >= stage.STRAND_STEP, raised, maps)
         cells = (side // CELL for side in ops.shape(maps)[1:])
         colours = local_colours(photos, ops.stop_gradient(maps), *cells)
-    last = xp.minimum(too_large, halvings)
     if one_pass:
         return redraw(level, maps)[1]
+    last, soft = xp.minimum(too_large, halvings), softness(maps) if settings.matting else None
     if xp is ops:
         return ops.while_loop(lambda level, _: level >= last, redraw, (level, maps))[1]
     while level >= last:  # JAX's loops cannot change a shape

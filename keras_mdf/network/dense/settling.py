@@ -20,9 +20,9 @@ def plateau_odds(coarse: Tensor) -> Tensor:
     return bilinear(stage.odds_of(votes, ops), *ops.shape(coarse)[1:])
 
 
-def hair_odds(coarse: Tensor) -> Tensor:
+def softness(coarse: Tensor) -> Tensor:
     doubt = _spread(_in_cells(4 * coarse * (1 - coarse)), stage.VOTE_SIGMA)
-    return bilinear(stage.odds_of_hair(doubt, ops), *ops.shape(coarse)[1:])
+    return bilinear(stage.softness_of(doubt, ops), *ops.shape(coarse)[1:])
 
 
 def _in_cells(maps: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ from ..predictor import Graph
 from ..settings import Settings
 from ..support.arrays import Floats, Integers, Pixels, to_bytes, with_odds
 from .local_colours import CELL, REACH, SPACING, local_colours
-from .settling import extremes, hair_odds, plateau_odds, vote_odds
+from .settling import extremes, plateau_odds, softness, vote_odds
 from .tiles import Tile, redraw_tiles, side_by_side, tiles_at
 
 # A step is the photo's size over its coarse map's.
@@ -30,6 +30,7 @@ MAX_PIXELS = 4e6  # on a larger copy of a photo, the matting pass redraws only s
 # Of 255: how far an edge, and a strand or a gap, stand out from the alpha beside them.
 MIN_EDGE, MIN_STRAND = 20, 48
 FIRST_GAIN, LATER_GAIN = 1.5, 3.0  # in contrast, before the first pass and before each later one
+HAIR_WEIGHT = 1.0  # in logits
 # Of 255: the pass runs where a map lies between these, or crosses them.
 OUTLINE_LEVELS, MATTING_LEVELS = (100, 155), (10, 235)
 PASS_LEVELS = (3, 252)  # a sigmoid never reaches 0 or 1, so the matting pass is solid beyond these
@@ -45,22 +46,32 @@ def redraw_outlines(coarse: Floats, photo: Photo, graph: Graph, settings: Settin
     if step < MIN_STEP:
         return resize(solid(saliency) if settings.matting else saliency, photo.size).clip(0, 1)
     colours = colours_around(saliency, pyramid[-1]) if settings.matting else None
+    soft = softness(saliency) if settings.matting and len(pyramid) > 1 else None
     for number, level in enumerate(reversed(pyramid)):
-        if number:
-            saliency = later_input(saliency, settings)
-        if settings.matting and math.prod(level.size) > MAX_PIXELS:
+        if not number:
+            given, marked = _enlarged(saliency, level), near_outline(to_bytes(saliency), settings)
+            kept = solid(given) if settings.matting else given
+        elif soft is None:
+            steep = _steepened(saliency)
+            kept = given = _enlarged(steep, level)
+            marked = near_outline(to_bytes(steep), settings)
+        elif math.prod(level.size) > MAX_PIXELS:
+            kept = given = _enlarged(saliency, level)
             marked = _on_strands(to_bytes(saliency))
-        elif settings.matting and number:
-            marked = _on_edges(to_bytes(saliency))
         else:
-            marked = near_outline(to_bytes(saliency), settings)
+            steep = _steepened(saliency)
+            steep += cv2.resize(soft, saliency.shape[::-1]) * (saliency - steep)
+            kept, given = _enlarged(saliency, level), _enlarged(steep, level)
+            marked = _on_edges(to_bytes(saliency))
         tiles = list(tiles_at(marked, saliency, level.size))
-        given = np.asarray(cv2.resize(saliency, level.size[::-1]), np.float32)
-        saliency = solid(given) if settings.matting and not number else given
-        redraw_tiles(saliency, tiles, partial(_draw, given, level, colours, graph))
+        redraw_tiles(saliency := kept, tiles, partial(_draw, given, level, colours, graph))
     if settings.matting and whole_step < STRAND_STEP:
         saliency = within_band(saliency, given)
     return np.minimum(saliency, 1, out=saliency)
+
+
+def _enlarged(saliency: Floats, photo: Photo) -> Floats:
+    return np.asarray(cv2.resize(saliency, photo.size[::-1]), np.float32)
 
 
 def solid(alpha: Any, xp: Any = np, levels: tuple[int, int] = MATTING_LEVELS) -> Any:
@@ -121,14 +132,17 @@ def first_input(coarse: Floats, settings: Settings, step: float) -> Floats:
     if settings.matting and settings.settle:
         coarse = with_odds(coarse, plateau_odds(coarse))
     if settings.matting and step >= STRAND_STEP:
-        return np.asarray(with_odds(coarse, hair_odds(coarse) if settings.settle else 1.0))
+        return np.asarray(raised(coarse, softness(coarse))) if settings.settle else coarse
     return np.asarray(with_odds(coarse, vote_odds(coarse) if settings.settle else 1.0, FIRST_GAIN))
 
 
-def later_input(saliency: Floats, settings: Settings) -> Floats:
+def raised(coarse: Any, soft: Any, xp: Any = np) -> Any:
+    """Raise a map where it is soft, since it is too faint at loose strands."""
+    return with_odds(coarse, xp.exp(HAIR_WEIGHT * soft))
+
+
+def _steepened(saliency: Floats) -> Floats:
     """Raise a hard outline's contrast for the next pass, which would break grey into specks."""
-    if settings.matting:
-        return saliency
     smooth = cv2.blur(saliency, (3, 3))
     steep = cv2.addWeighted(saliency, LATER_GAIN / 2, smooth, LATER_GAIN / 2, (1 - LATER_GAIN) / 2)
     return np.asarray(steep, np.float32).clip(0, 1)

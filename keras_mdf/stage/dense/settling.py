@@ -20,7 +20,6 @@ MAX_RANGE, MIN_GREY = 0.5, 0.04  # of the map in that square
 KEPT_ABOVE = 0.25  # under one half, since a torn subject is worse than one with a part too many
 # The mean doubt around a hard outline, and that in hair, where the map is grey over a wide band.
 HARD_DOUBT, HAIR_DOUBT = 0.04, 0.14
-HAIR_WEIGHT = 1.0  # in logits
 
 
 def vote_odds(coarse: Floats) -> Floats:
@@ -41,14 +40,14 @@ def plateau_odds(coarse: Floats) -> Floats:
     return np.asarray(cv2.resize(odds, coarse.shape[::-1]), np.float32)
 
 
-def hair_odds(coarse: Floats) -> Floats:
-    """Return the odds that raise a map where it fades slowly. It is too faint at loose strands."""
+def softness(coarse: Floats) -> Floats:
+    """Return 0 along a hard outline, rising to 1 where the map fades slowly, as it does at hair."""
     doubt = cv2.GaussianBlur(_in_cells(4 * coarse * (1 - coarse)), (0, 0), VOTE_SIGMA)
-    return np.asarray(cv2.resize(odds_of_hair(doubt), coarse.shape[::-1]), np.float32)
+    return np.asarray(cv2.resize(softness_of(doubt), coarse.shape[::-1]), np.float32)
 
 
-def odds_of_hair(doubt: Any, xp: Any = np) -> Any:
-    return xp.exp(HAIR_WEIGHT * xp.clip((doubt - HARD_DOUBT) / (HAIR_DOUBT - HARD_DOUBT), 0.0, 1.0))
+def softness_of(doubt: Any, xp: Any = np) -> Any:
+    return xp.clip((doubt - HARD_DOUBT) / (HAIR_DOUBT - HARD_DOUBT), 0.0, 1.0)
 
 
 def plateau_votes(cells: Any, lowest: Any, highest: Any, xp: Any = np) -> Any:

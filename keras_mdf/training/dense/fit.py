@@ -12,7 +12,7 @@ from ..task import Task, Trained
 from .adaptation import adapt
 from .dataset import Dataset, WholePhotos
 from .outline import train_outline_pass
-from .samples import cache_samples, detail_for_thin_masks
+from .samples import cache_samples, detail_for_thin_masks, with_small_objects
 
 NEW_TASK_IOU = 0.4  # a starting model that scores less was made for another task
 
@@ -29,6 +29,7 @@ def fit_dense(state: ModelState, task: Task) -> Trained:
 def whole_photos(state: ModelState, task: Task) -> tuple[ModelState, WholePhotos]:
     """Return the photos to train on, and the state with the settings that their masks call for."""
     train, validation = cache_samples(task.data.train), cache_samples(task.data.validation)
+    train = with_small_objects(train, task.schedule.max_object_share)
     thin = (detail := detail_for_thin_masks(train)) > state.settings.detail
     if thin:
         # Training never zooms in on thin objects, and settling would erase them.

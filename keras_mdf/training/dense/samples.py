@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ...data.masks import SALIENT_ABOVE
 from ...data.pairs import Pair
 from ...progress import track
+from ...stage.errors import MDFError
 from ...stage.images.photos import resize
 from ...stage.settings import CELL
 from ...stage.support.arrays import Pixels
@@ -78,6 +79,15 @@ def cache_samples(pairs: Sequence[Pair]) -> list[CachedSample]:
         if done == 0:
             require_space(folder, size * (len(absent) - 1))
     return list(map(CachedSample.at, paths))
+
+
+def with_small_objects(samples: list[CachedSample], max_share: float) -> list[CachedSample]:
+    """Return those whose object covers at most `max_share` of the photo."""
+    if max_share >= 1:
+        return samples
+    if kept := [one for one in samples if one.read().mask.mean() <= 255 * max_share]:
+        return kept
+    raise MDFError(f"no training photo has an object that covers at most {max_share} of it")
 
 
 def detail_for_thin_masks(samples: Sequence[CachedSample]) -> int:

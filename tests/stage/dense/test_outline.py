@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from keras_mdf.stage.dense.outline import redraw_outlines
-from keras_mdf.stage.dense.settling import hair_odds
+from keras_mdf.stage.dense.settling import softness
 from keras_mdf.stage.dense.tiles import STRIP_WIDTH, TILE
 from keras_mdf.stage.images.photos import Photo
 from keras_mdf.stage.images.solid import solid_alpha
@@ -145,11 +145,10 @@ def test_a_matte_has_no_ghost_and_keeps_its_fading_hair(grey, side):
     assert alpha[160, 410:450] == pytest.approx(raised, abs=0.02)
 
 
-def test_only_a_slowly_fading_outline_is_raised():
+def test_only_a_slowly_fading_outline_is_soft():
     coarse_map = np.zeros((160, 320), np.float32)
     coarse_map[:, 80], coarse_map[:, 81:200], coarse_map[:, 200:230] = 0.5, 1, np.linspace(1, 0, 30)
-    odds = hair_odds(coarse_map)
-    assert odds[80, [80, 215]] == pytest.approx([1, np.e])
+    assert softness(coarse_map)[80, [80, 215]] == pytest.approx([0, 1])
 
 
 def test_a_blurred_outline_is_not_redrawn_at_each_size():
