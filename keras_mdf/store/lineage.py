@@ -22,7 +22,7 @@ SHIPPED_WEIGHTS = (
     "51060ff2b2f6",
     "2a9c9c8d71b0",
     "868702b4237f",
-    "79741030289f",
+    "3cee293dd3e9",
     "0fe233c34553",
 )
 SHIPPED_DATA = {"name": "DUTS-TR", "split": "train"}
