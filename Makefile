@@ -4,7 +4,7 @@ UV := .uv/bin/uv
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.uv/bin:$(PATH)
 
-.PHONY: install demo test lint templates models platforms
+.PHONY: install demo test test-slow lint templates models platforms
 
 install: .venv/installed
 
@@ -33,8 +33,13 @@ demo: install
 	@echo "Look at demo/overlays and demo/report/contact_sheet.png"
 
 # Each worker has one core, on which BLAS's idle threads would spin.
+PYTEST = OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
 test: install
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+test-slow: install
+	$(PYTEST) -m slow
 
 lint: install
 	$(BIN)/ruff check .
@@ -87,7 +92,7 @@ models/accurate-soup: models/small-subjects models/start-fast models/start-accur
 	$(ARITHMETIC) change models/start-fast models/start-accurate 0.6
 
 models/detailed: models/accurate-soup
-	$(FIT) --max-object-share 0.25 --limit 2400 --adapt-epochs 1 --outline-epochs 0 \
+	$(FIT) --max-object-share 0.25 --limit 2300 --adapt-epochs 1 --outline-epochs 0 \
 		--detail 28 --second-look always --learning-rate 1.5e-4 --composites 0.3 $(FIT_FLAGS)
 
 models/accurate: models/detailed

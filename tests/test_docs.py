@@ -54,7 +54,7 @@ def help_texts(command):
 @pytest.fixture
 def workspace(tmp_path, monkeypatch, block_data):
     """The files that the manual names."""
-    save(tmp_path / "photo.jpg", blocks(0)[0], "JPEG")
+    save(tmp_path / "photo.jpg", blocks(0, 512, 400)[0], "JPEG")
     write(tmp_path / "clip.mp4", scenes(3))
     for name in ("my-photos", "my-test-set"):
         shutil.copytree(block_data, tmp_path / name)

@@ -77,7 +77,7 @@ def test_each_finds_the_astronaut(name):
     assert saliency[:30, 180:200].max() < 0.1
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", ["fast", pytest.param("accurate", marks=pytest.mark.slow)])
 def test_the_photo_model_gives_the_stages_maps(name):
     """The small subject gets a second look, and the large photo two outline passes."""
     model, predictor = keras_mdf.load_model(name), keras_mdf.load(name, precision="float32")

@@ -100,6 +100,7 @@ def test_bad_input_is_one_line(arguments, tmp_path, monkeypatch):
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_the_first_predict_survives_a_kill_and_rivals(tmp_path):
     """The install is made read-only to numba by a file where its cache folder would go."""
     install = tmp_path / "install"

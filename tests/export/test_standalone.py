@@ -172,6 +172,7 @@ def test_only_fast_can_stand_alone(alexnet_model, tmp_path):
         export(alexnet_model, tmp_path / "bundle", "onnx", standalone=True)
 
 
+@pytest.mark.slow
 def test_a_detail_is_fixed_at_export(tiny_model, bundle_of, tmp_path):
     export(tiny_model, tmp_path / "finer", "onnx", standalone=True, precision="float16", detail=12)
     finer = keras_mdf.load(tmp_path / "finer").predict(PHOTO)

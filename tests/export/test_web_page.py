@@ -152,6 +152,7 @@ def assert_same_cutout(found, expected):
     assert np.abs(found - expected).max() <= 2
 
 
+@pytest.mark.slow
 def test_the_shipped_models_cutout_is_the_one_that_python_makes(site, new_page):
     folder, url = site("shipped")
     with chdir(folder):

@@ -80,6 +80,7 @@ def test_a_backbone_file_with_code_in_it_is_refused(tmp_path):
 
 
 @pytest.mark.skipif(keras.backend.backend() == "jax", reason="this is the run on JAX")
+@pytest.mark.slow
 def test_this_folder_passes_on_jax():
     pytest.importorskip("jax", reason="needs the `dev` extra")
     arguments = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/network"]

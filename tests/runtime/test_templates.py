@@ -48,6 +48,7 @@ def test_a_shipped_model_predicts_without_tensorflow():
     assert b"Converting" not in done.stderr
 
 
+@pytest.mark.slow
 def test_a_fine_tuned_model_fills_them_with_its_own_weights(tmp_path):
     state, generator = ModelState.read(SHIPPED["fast"]), np.random.default_rng(0)
     weights = {

@@ -40,6 +40,7 @@ def test_the_fast_preset_adapts_and_finds_the_object(grid_model):
 
 
 @pytest.mark.usefixtures("_eager")
+@pytest.mark.slow
 def test_a_stopped_run_ends_as_an_unbroken_one(grid_fit, tmp_path, monkeypatch):
     monkeypatch.setattr("keras_mdf.training.dense.adaptation.MIN_PHOTOS", 8)
     monkeypatch.setattr("keras_mdf.training.dense.outline.MIN_SCENES", 8)
@@ -78,6 +79,7 @@ def test_a_step_is_about_as_large_in_every_direction(shape):
     assert (step * gradient).sum() < 0
 
 
+@pytest.mark.slow
 def test_jax_trains_it(mini_dinov2, block_data, tmp_path):
     pytest.importorskip("jax", reason="needs the `dev` extra")
     options = ("--weights", mini_dinov2, "--detail", 8, "--epochs", 1, "--no-outline")

@@ -3,6 +3,7 @@ import resource
 import signal
 import subprocess
 
+import pytest
 import tensorflow  # noqa: F401  # it chooses its kernels as it is imported
 
 from keras_mdf.runtime import onednn
@@ -10,6 +11,7 @@ from keras_mdf.stage.support.files import sha256
 from tests.makers import command
 
 
+@pytest.mark.slow
 def test_a_run_that_is_stopped_in_every_phase_ends_as_an_unbroken_one(
     tiny_fit, tiny_model, tmp_path
 ):

@@ -28,6 +28,7 @@ def lines(tmp_path, monkeypatch):
     return tmp_path / "lines"
 
 
+@pytest.mark.slow
 def test_they_raise_the_detail_and_their_outlines_weigh_no_more(
     lines, grid_model, tmp_path, monkeypatch
 ):

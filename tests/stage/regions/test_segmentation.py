@@ -99,6 +99,7 @@ def test_a_change_to_the_regions_comes_with_a_new_revision():
     assert (REVISION, fingerprint(*found)[:12]) == (1, "49bb19f0144a")
 
 
+@pytest.mark.slow
 def test_the_kernels_stay_in_bounds_on_arbitrary_images(tmp_path):
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     script = [sys.executable, "-m", "tests.stage.regions.kernel_properties"]
