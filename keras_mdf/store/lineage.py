@@ -23,7 +23,7 @@ SHIPPED_WEIGHTS = (
     "2a9c9c8d71b0",
     "868702b4237f",
     "3cee293dd3e9",
-    "0fe233c34553",
+    "1c4b5b92f94b",
 )
 SHIPPED_DATA = {"name": "DUTS-TR", "split": "train"}
 
