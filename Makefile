@@ -93,7 +93,7 @@ models/accurate-soup: models/small-subjects models/start-fast models/start-accur
 
 models/detailed: models/accurate-soup
 	$(FIT) --max-object-share 0.25 --limit 2300 --adapt-epochs 1 --outline-epochs 0 \
-		--detail 28 --second-look always --learning-rate 1.5e-4 --composites 0.3 $(FIT_FLAGS)
+		--detail 28 --second-look finer --learning-rate 1.5e-4 --composites 0.3 $(FIT_FLAGS)
 
 models/accurate: models/detailed
 	$(ARITHMETIC) bias -0.6

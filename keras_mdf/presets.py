@@ -110,7 +110,7 @@ _FAST = Settings(
 )
 PRESETS: dict[str, Preset] = {
     "fast": Preset(_FAST, Schedule()),
-    "accurate": Preset(replace(_FAST, detail=28, second_look="always"), Schedule()),
+    "accurate": Preset(replace(_FAST, detail=28, second_look="finer"), Schedule()),
     "paper": _PAPER,
     # Gentler, as it also trains fc6 and fc7, which start from ImageNet's weights.
     "mosaic": Preset(_MOSAIC, replace(_PAPER.schedule, learning_rate=1e-4)),

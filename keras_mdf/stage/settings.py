@@ -11,7 +11,7 @@ Features = Literal["pooled", "crops", "mosaic"]
 Views = Literal["A", "B", "C", "AB", "AC", "BC", "ABC"]
 RegionMethod = Literal["hierarchy", "independent"]
 Segmentation = Literal[RegionMethod, "grid"]
-SecondLook = Literal["never", "large", "auto", "always"]
+SecondLook = Literal["never", "large", "auto", "always", "finer"]
 Loss = Literal["cross-entropy", "squared-error"]
 CoherenceMode = Literal["fitted", "literal", "off"]
 FusionMethod = Literal["cross-entropy", "least-squares"]
@@ -77,6 +77,7 @@ class Settings:
     """On which photos a grid model maps a small subject again, from a crop around it.
 
     "large" is on large photos. "auto" adds any other photo whose subject is very small.
+    "finer" is "always" after a first look at a lower detail, which takes in more of the scene.
     """
     settle: bool = False
     """Whether the outline pass first decides each uncertain area as a whole."""

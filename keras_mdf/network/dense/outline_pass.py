@@ -53,7 +53,7 @@ def redraw_outlines(
             maps = ops.where(level < halvings, kept, stage.solid(given, ops))
             drawn = stage.solid(drawn, ops, stage.PASS_LEVELS)
             banded = stage.within_band(drawn, given, extremes, ops)
-            drawn = ops.where(step < stage.STRAND_STEP, banded, drawn)
+            drawn = ops.where(step < stage.strand_step(settings), banded, drawn)
         return level - 1, maps + ops.where(step < stage.MIN_STEP, 0.0, near * (drawn - maps))
 
     settle, level, colours = settings.settle and not one_pass, halvings, None
@@ -62,7 +62,7 @@ def redraw_outlines(
     maps = with_odds(coarse, vote_odds(coarse) if settle else 1.0, stage.FIRST_GAIN)
     if settings.matting:
         raised = stage.raised(coarse, softness(coarse), ops) if settle else coarse
-        maps = ops.where(step >= stage.STRAND_STEP, raised, maps)
+        maps = ops.where(step >= stage.strand_step(settings), raised, maps)
         cells = (side // CELL for side in ops.shape(maps)[1:])
         colours = local_colours(photos, ops.stop_gradient(maps), *cells)
     if one_pass:

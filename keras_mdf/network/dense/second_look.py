@@ -27,7 +27,12 @@ def look_twice(
     """
     whole = ops.convert_to_tensor(size_of(photo))
     uncropped = ops.stack([ops.zeros(2), whole])
-    first_crop, first_detail, shares, unboxed = uncropped, float(settings.detail), None, True
+    first_crop, first_detail, shares, unboxed = (
+        uncropped,
+        float(stage.first_detail(settings)),
+        None,
+        True,
+    )
     if box is not None:
         corners = ops.stack([ops.stack([box[y], box[x]]) for x, y in ((0, 1), (2, 3))])
         start, end, detail = stage.plan_box_crop(corners, whole, settings.detail, ops)

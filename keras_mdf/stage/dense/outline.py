@@ -18,6 +18,7 @@ from ..predictor import Graph
 from ..settings import Settings
 from ..support.arrays import Floats, Integers, Pixels, to_bytes, with_odds
 from .local_colours import CELL, REACH, SPACING, local_colours
+from .second_look import first_detail
 from .settling import extremes, plateau_odds, softness, vote_odds
 from .tiles import Tile, redraw_tiles, side_by_side, tiles_at
 
@@ -65,7 +66,7 @@ def redraw_outlines(coarse: Floats, photo: Photo, graph: Graph, settings: Settin
             marked = _on_edges(to_bytes(saliency))
         tiles = list(tiles_at(marked, saliency, level.size))
         redraw_tiles(saliency := kept, tiles, partial(_draw, given, level, colours, graph))
-    if settings.matting and whole_step < STRAND_STEP:
+    if settings.matting and whole_step < strand_step(settings):
         saliency = within_band(saliency, given)
     return np.minimum(saliency, 1, out=saliency)
 
@@ -131,9 +132,14 @@ def first_input(coarse: Floats, settings: Settings, step: float) -> Floats:
     coarse = coarse.clip(0, 1)
     if settings.matting and settings.settle:
         coarse = with_odds(coarse, plateau_odds(coarse))
-    if settings.matting and step >= STRAND_STEP:
+    if settings.matting and step >= strand_step(settings):
         return np.asarray(raised(coarse, softness(coarse))) if settings.settle else coarse
     return np.asarray(with_odds(coarse, vote_odds(coarse) if settings.settle else 1.0, FIRST_GAIN))
+
+
+def strand_step(settings: Settings) -> float:
+    """Whether strands show depends on the photo's size, and not on how fine its map is."""
+    return STRAND_STEP * first_detail(settings) / settings.detail
 
 
 def raised(coarse: Any, soft: Any, xp: Any = np) -> Any:

@@ -11,7 +11,7 @@ from ..predictor import ModelPredictor, Prediction, Runner
 from ..settings import MAX_DETAIL, MIN_DETAIL, Settings, working_size
 from ..support.arrays import Floats, Tensors
 from .refinement import full_size_map, last_step
-from .second_look import CloseUp, look_closer, plan_box_crop, wants_second_look
+from .second_look import CloseUp, first_detail, look_closer, plan_box_crop, wants_second_look
 
 NO_BOX = np.zeros(4, np.float32)
 # For video. Both details are shares of the model's own.
@@ -26,7 +26,7 @@ class DensePredictor(ModelPredictor):
     runner: Runner
 
     def predict_photo(self, photo: Photo) -> Prediction:
-        coarse = self.coarse_map(photo)
+        coarse = self.coarse_map(photo, first_detail(self.settings))
         saliency = self._finish(coarse, self.look_closer(coarse, photo), photo)
         return Prediction(saliency, confidence_of(coarse))
 
@@ -70,14 +70,14 @@ class DensePredictor(ModelPredictor):
         if expected is not None and (close := self.look_closer(expected, photo, detail)):
             inside = close._replace(coarse=np.ones((1, 1), np.float32)).at_size(size)
             return close.at_size(size), np.maximum(inside, OUTSIDE_WEIGHT)
-        coarse = self.coarse_map(photo)
+        coarse = self.coarse_map(photo, first_detail(self.settings))
         close = self.look_closer(coarse, photo, detail)
         return close.at_size(size) if close else resize(coarse, size), None
 
     def steps(self, photo: PhotoSource) -> dict[str, Floats]:
         """Return the map after each step, by name and in order. The last is `predict`'s."""
         photo = read_photo(photo)
-        outputs = self._run_backbone(photo)
+        outputs = self._run_backbone(photo, first_detail(self.settings))
         maps = {"cells": outputs["cells"], "refined": (coarse := outputs["map"])}
         if close := self.look_closer(coarse, photo):
             maps["second look"] = close.at_size((coarse.shape[0], coarse.shape[1]))

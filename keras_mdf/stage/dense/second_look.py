@@ -12,9 +12,10 @@ import numpy as np
 
 from ..images.photos import resize
 from ..images.subject import Box, marked
-from ..settings import CELL, Settings
+from ..settings import CELL, MIN_DETAIL, Settings
 from ..support.arrays import Floats
 
+FIRST_DETAIL = 0.6  # a share of the detail, where the second look is the finer one
 LARGE_PHOTO = 1.5  # times the working size; a smaller photo has no more detail to show in a crop
 CROP_THRESHOLD = 0.3  # the crop holds every pixel whose first map reaches this
 MARGIN = 0.15  # on each side, as a share of the subject's mean side
@@ -76,6 +77,13 @@ def look_closer(
     return CloseUp(box, blend(before, second, CROP_WEIGHT * fade), size)
 
 
+def first_detail(settings: Settings) -> int:
+    """Return the first look's detail. At a high one, a model marks each face in a crowd."""
+    if settings.second_look != "finer":
+        return settings.detail
+    return max(round(FIRST_DETAIL * settings.detail), MIN_DETAIL)
+
+
 def wants_second_look(size: tuple[Any, Any], settings: Settings) -> Any:
     """Return whether a photo of `size` gets one. The sides may be tensors."""
     if not settings.on_grid or settings.second_look == "never":
@@ -98,7 +106,7 @@ def plan_crop(
     start, end, crop_detail = _crop(corner, sides, whole, min_side, detail, xp)
     when_small = SMALL_PHOTO_ZOOM if settings.second_look == "auto" else MIN_ZOOM
     min_zoom = xp.where(is_large(whole, settings), MIN_ZOOM, when_small)
-    zoom = crop_detail * xp.sqrt(xp.prod(whole) / xp.prod(end - start)) / detail
+    zoom = crop_detail * xp.sqrt(xp.prod(whole) / xp.prod(end - start)) / first_detail(settings)
     return start, end, crop_detail, zoom >= min_zoom
 
 

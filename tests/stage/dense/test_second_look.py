@@ -14,9 +14,11 @@ from tests.stage.video.clip_makers import texture
 class Blurry:
     """A network that finds what is red, to about a pixel of the working size."""
 
-    def __init__(self, second_look="large", spoil=lambda coarse: coarse):
+    def __init__(self, second_look="large", spoil=lambda coarse: coarse, detail=8):
         self.seen, self.spoil = [], spoil
-        settings = Settings(segmentation="grid", outline=True, detail=8, second_look=second_look)
+        settings = Settings(
+            segmentation="grid", outline=True, detail=detail, second_look=second_look
+        )
         runner = {"sketch": self.sketch, "outline": lambda inputs: {"map": inputs["coarse"]}}
         self.predictor = DensePredictor(settings, runner)
 
@@ -55,6 +57,7 @@ def test_it_draws_fine_parts_in_their_place(left, top):
         ("large", resize(comb(), (120, 160)), 1),
         ("always", resize(comb(), (120, 160)), 2),
         ("always", comb(5, 5, (90, 100)), 1),  # the subject fills the frame
+        ("finer", resize(comb(), (120, 160)), 2),
         ("always", np.zeros((480, 640, 3), np.uint8), 1),
     ],
 )
@@ -62,6 +65,12 @@ def test_it_is_taken_only_where_it_can_help(second_look, photo, looks):
     network = Blurry(second_look)
     network.predictor.predict(photo)
     assert len(network.seen) == looks
+
+
+def test_a_finer_look_follows_a_coarse_one_even_at_a_subject_that_fills_the_frame():
+    network = Blurry("finer", detail=20)
+    network.predictor.predict(resize(comb(5, 5, (90, 100)), (640, 640)))
+    assert [len(photo) for photo in network.seen] == [12 * 16, 20 * 16]
 
 
 @pytest.mark.parametrize("spoil", [np.zeros_like, np.ones_like, lambda coarse: 1 - coarse])
