@@ -17,7 +17,8 @@ VOTE_SIGMA, PLATEAU_SIGMA = 1.6, 3.0  # of the Gaussians that spread the votes, 
 VOTE_WEIGHT, PLATEAU_WEIGHT = 22, 6  # in logits
 PLATEAU = 5  # the side, in cells, of a square that is grey throughout
 MAX_RANGE, MIN_GREY = 0.5, 0.04  # of the map in that square
-KEPT_ABOVE = 0.25  # under one half, since a torn subject is worse than one with a part too many
+MAX_PULL = 0.12  # towards the mean of all such squares, so that a mottled one is not torn
+KEPT_ABOVE = 0.33  # under one half, since a torn subject is worse than one with a part too many
 # The mean doubt around a hard outline, and that in hair, where the map is grey over a wide band.
 HARD_DOUBT, HAIR_DOUBT = 0.04, 0.14
 
@@ -53,8 +54,10 @@ def softness_of(doubt: Any, xp: Any = np) -> Any:
 def plateau_votes(cells: Any, lowest: Any, highest: Any, xp: Any = np) -> Any:
     """Return -1 to 1 for each cell. Ramps stand for thresholds, so that rounding flips nothing."""
     even, grey = MAX_RANGE - (highest - lowest), xp.minimum(lowest, 1 - highest) - MIN_GREY
-    leaning = xp.clip(8 * (cells - KEPT_ABOVE), -1.0, 1.0)
-    return xp.clip(xp.minimum(8 * even, 30 * grey), 0.0, 1.0) * leaning
+    weights = xp.clip(xp.minimum(8 * even, 30 * grey), 0.0, 1.0)
+    total, count = (xp.sum(one, (-2, -1), keepdims=True) for one in (weights * cells, weights))
+    pulled = cells + xp.clip(total / (count + 1e-3) - cells, -MAX_PULL, MAX_PULL)
+    return weights * xp.clip(8 * (pulled - KEPT_ABOVE), -1.0, 1.0)
 
 
 def odds_of(spread_votes: Any, xp: Any = np) -> Any:

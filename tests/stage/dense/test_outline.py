@@ -145,6 +145,15 @@ def test_a_matte_has_no_ghost_and_keeps_its_fading_hair(grey, side):
     assert alpha[160, 410:450] == pytest.approx(raised, abs=0.02)
 
 
+@pytest.mark.parametrize(("low", "high", "side"), [(0.15, 0.37, 0), (0.29, 0.53, 1)])
+def test_a_doubtful_part_that_straddles_the_threshold_is_not_torn(low, high, side):
+    coarse_map = np.zeros((160, 320), np.float32)
+    coarse_map[20:140, 40:280] = np.linspace(low, high, 240)
+    photo = np.zeros((320, 640, 3), np.uint8)
+    alpha = redrawn(coarse_map, photo, lambda coarse, **_: coarse, settle=True, matting=True)
+    assert np.abs(alpha[100:220, 120:520] - side).max() < 0.05
+
+
 def test_only_a_slowly_fading_outline_is_soft():
     coarse_map = np.zeros((160, 320), np.float32)
     coarse_map[:, 80], coarse_map[:, 81:200], coarse_map[:, 200:230] = 0.5, 1, np.linspace(1, 0, 30)
