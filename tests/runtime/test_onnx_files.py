@@ -41,8 +41,11 @@ def test_a_graph_is_checked_and_the_host_is_left_as_it_was(tmp_path):
 
 
 def test_an_op_that_converts_to_wrong_numbers_is_caught(tmp_path):
+    def added_twice(given):
+        return {"y": tf.scatter_nd([[0], [0]], given["x"][0, :2, 0, 0], [3])}
+
     with pytest.raises(MDFError, match="differs from Keras"):
-        write_checked_graph(resizing("area"), SAMPLES, tmp_path / "a.onnx")
+        write_checked_graph(GraphFunction(added_twice, IMAGES), SAMPLES, tmp_path / "a.onnx")
 
 
 def test_an_op_that_does_not_convert_is_named_in_one_line(tmp_path):

@@ -1,5 +1,7 @@
 """Fine-tuning the `fast` preset, on a miniature DINOv2."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -10,7 +12,7 @@ from keras_mdf.stage.manifest import Manifest
 from keras_mdf.stage.support.files import sha256
 from keras_mdf.store.tensor_files import read_tensors
 from keras_mdf.training.dense import outline, outline_scenes
-from tests.makers import ROOT
+from tests.makers import ROOT, save
 
 BRIEF = {"epochs": 1, "outline": False}
 
@@ -66,22 +68,22 @@ def test_each_step_of_training_sees_new_augmentation(grid_model, block_data, tmp
 
 
 def test_photos_with_large_objects_can_be_left_out(mini_dinov2, block_data, tmp_path, monkeypatch):
-    shares = []
+    data, shares = shutil.copytree(block_data, tmp_path / "data"), []
+    for path in sorted((data / "masks").iterdir())[:4]:
+        save(path, np.pad(np.full((32, 48), 255, np.uint8), 8))
 
     def read_the_masks(state, photos, task):
-        shares.append(sorted(one.read().mask.mean() / 255 for one in photos.training.samples))
+        shares.append({round(one.read().mask.mean() / 255, 1) for one in photos.training.samples})
         raise InterruptedError
 
     def fit(share):
-        options = BRIEF | {"max_object_share": share}
-        keras_mdf.fit(block_data, tmp_path / "model", weights=mini_dinov2, **options)
+        keras_mdf.fit(data, tmp_path / "model", weights=mini_dinov2, max_object_share=share)
 
     monkeypatch.setattr("keras_mdf.training.dense.fit.adapt", read_the_masks)
-    with pytest.raises(InterruptedError):
-        fit(1)
-    with pytest.raises(InterruptedError):
-        fit(limit := float(np.median(shares[0])))
-    assert shares[1] == [share for share in shares[0] if share <= limit] != shares[0]
+    for share in (1, 0.25):
+        with pytest.raises(InterruptedError):
+            fit(share)
+    assert shares == [{0.1, 0.5}, {0.1}]
     with pytest.raises(keras_mdf.MDFError, match="no training photo has an object"):
         fit(0.001)
 

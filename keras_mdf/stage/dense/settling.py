@@ -18,7 +18,7 @@ VOTE_WEIGHT, PLATEAU_WEIGHT = 22, 6  # in logits
 PLATEAU = 5  # the side, in cells, of a square that is grey throughout
 MAX_RANGE, MIN_GREY = 0.5, 0.04  # of the map in that square
 MAX_PULL = 0.12  # towards the mean of all such squares, so that a mottled one is not torn
-KEPT_ABOVE = 0.33  # under one half, since a torn subject is worse than one with a part too many
+KEPT_ABOVE = 0.53  # over one half, since a doubtful part is more often a bystander
 # The mean doubt around a hard outline, and that in hair, where the map is grey over a wide band.
 HARD_DOUBT, HAIR_DOUBT = 0.04, 0.14
 

@@ -133,7 +133,7 @@ def test_settling_keeps_a_soft_outline_a_sure_hole_and_a_sure_wire():
     np.testing.assert_array_equal(settled(soft) > 0.5, coarse_map > 0.5)
 
 
-@pytest.mark.parametrize(("grey", "side"), [(0.12, 0), (0.5, 1)])
+@pytest.mark.parametrize(("grey", "side"), [(0.12, 0), (0.4, 0), (0.7, 1)])
 def test_a_matte_has_no_ghost_and_keeps_its_fading_hair(grey, side):
     coarse_map = np.zeros((160, 320), np.float32)
     coarse_map[40:120, 20:100] = grey
@@ -145,7 +145,7 @@ def test_a_matte_has_no_ghost_and_keeps_its_fading_hair(grey, side):
     assert alpha[160, 410:450] == pytest.approx(raised, abs=0.02)
 
 
-@pytest.mark.parametrize(("low", "high", "side"), [(0.15, 0.37, 0), (0.29, 0.53, 1)])
+@pytest.mark.parametrize(("low", "high", "side"), [(0.35, 0.57, 0), (0.49, 0.73, 1)])
 def test_a_doubtful_part_that_straddles_the_threshold_is_not_torn(low, high, side):
     coarse_map = np.zeros((160, 320), np.float32)
     coarse_map[20:140, 40:280] = np.linspace(low, high, 240)
