@@ -14,7 +14,7 @@ from keras_mdf.data.folders import read_folder
 from .harness import LARGE, SMALL, Bench, Row, alternate, run
 
 CANVAS = (2000, 2000)
-REPEATS = 2
+REPEATS = 1  # after a warm-up
 
 type Calls = Mapping[str, Callable[[], object]]
 """What each interface does."""

@@ -1,6 +1,7 @@
 """Prediction through each interface."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import keras_mdf
@@ -93,7 +94,8 @@ def memory(bench: Bench) -> Iterator[Row]:
     """Peak memory of `predict` on photos of up to 120 megapixels, and on 100 against 3,000."""
     keras_mdf.load(bench.model)
     for size in (LARGE, *HUGE):
-        photo, megapixels = _written(bench, bench.jpegs(1, size))[0], size[0] * size[1] / 1e6
+        (photo,) = _written(bench, replace(bench, count=1).jpegs(1, size))
+        megapixels = size[0] * size[1] / 1e6
         for kind in ("map", "cutout"):
             usage = run(_predict(bench, photo, "--format", kind))
             yield {
